@@ -1,0 +1,1 @@
+"""Bayesian networks and Bayesian network classifiers, learned by swarm search."""

@@ -1,0 +1,1 @@
+"""Tables of text, numbers, dates and gaps become small integer codes."""

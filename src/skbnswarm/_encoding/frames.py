@@ -1,0 +1,81 @@
+"""Split a table of any supported kind into raw columns, and encode them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from .._jit import Array
+from .._limits import MAX_NODES, check_limit
+from .cells import Raw, raw_of
+from .columns import Column
+
+
+def is_frame(X: Any) -> bool:
+    """Whether this is a pandas or polars DataFrame."""
+    return isinstance(X, pd.DataFrame) or hasattr(X, "get_columns")
+
+
+def as_table(X: Any) -> Any:
+    """A frame as it is, or anything else as a two-dimensional array; never empty."""
+    if not is_frame(X):
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+            X = np.array(X, dtype=object)  # NumPy would turn the numbers beside text into text.
+        X = check_array(X, dtype=None, ensure_all_finite=False)
+    elif 0 in X.shape:
+        raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs one of each.")
+    check_limit(X.shape[1], MAX_NODES, "X has {} columns")
+    if is_frame(X) and len(set(labels := list(X.columns))) < len(labels):
+        repeated = [label for label, count in Counter(labels).items() if count > 1]
+        raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop them.")
+    return X
+
+
+def column_names(table: Any) -> list[str] | None:
+    """The table's column names, or None unless they are all text."""
+    names = list(table.columns) if is_frame(table) else [None]
+    return [str(name) for name in names] if all(isinstance(n, str) for n in names) else None
+
+
+def node_names(table: Any) -> list[str]:
+    """The column names, or ``x0``, ``x1``, ..."""
+    return column_names(table) or [f"x{position}" for position in range(table.shape[1])]
+
+
+def raw_columns(table: Any) -> list[Raw]:
+    """One array per column of a table from `as_table`."""
+    if isinstance(table, pd.DataFrame):
+        raws = [raw_of(series) for _, series in table.items()]
+    elif is_frame(table):
+        raws = [series.to_numpy() for series in table.get_columns()]
+    else:
+        raws = list(table.T)
+    for position, raw in enumerate(raws):
+        if raw.dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: column {node_names(table)[position]!r}.")
+    return raws
+
+
+def row_index(table: Any) -> pd.Index:
+    """The labels that a result about this table's rows should carry."""
+    return table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(table.shape[0])
+
+
+def empty_codes(columns: Sequence[Column], n_rows: int) -> Array:
+    """Room for codes, columns by rows, in the narrowest type that holds them."""
+    narrow = max(column.n_states for column in columns) <= np.iinfo(np.uint8).max
+    return np.empty((len(columns), n_rows), dtype=np.uint8 if narrow else np.uint16)
+
+
+def encode(columns: Sequence[Column], raws: Sequence[Raw | None], n_rows: int) -> Array:
+    """Codes, columns by rows. A raw column that is None is wholly unknown."""
+    codes = empty_codes(columns, n_rows)
+    for column, raw, out in zip(columns, raws, codes, strict=True):
+        if raw is None:
+            out[:] = column.n_states
+        else:
+            column.encode(raw, out)
+    return codes
