@@ -1,0 +1,1 @@
+"""The labelled network: inference, sampling, pictures and exchange formats."""

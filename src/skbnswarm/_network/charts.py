@@ -1,0 +1,111 @@
+"""Charts of a search's progress and of one prediction's parts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from .._extras import require
+from .drawing import LITERAL, printable
+
+_MOST_BARS = 15
+_FOR, _AGAINST, _POOLED = "#2f6fb0", "#d1603d", "#9aa5b1"
+
+
+def plot_convergence(model_or_models: Any, ax: Any = None) -> Any:
+    """Plot the fitness that a search had reached at each iteration. Needs matplotlib.
+
+    Parameters
+    ----------
+    model_or_models : estimator, list of estimators, or dict of name to estimator
+        Fitted estimators that have a ``history_``. Each gets a colour, and each member of an
+        ensemble a line. Heights compare only between models with the same fitness and data.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skbnswarm import IBPSOStructureLearner, plot_convergence
+    >>> learner = IBPSOStructureLearner(random_state=0).fit(load_iris().data)
+    >>> plot_convergence(learner).get_xlabel()
+    'iteration'
+    """
+    histories = _histories(model_or_models)
+    ax = ax or _new_axes(4.0)
+    handles = []
+    for _, history in histories:
+        colour = None
+        for _, member in history.groupby("member"):
+            (line,) = ax.plot(
+                member["iteration"].to_numpy(),
+                member["fitness"].to_numpy(),
+                color=colour,
+                drawstyle="steps-post",
+                marker="o",
+                markersize=4,
+                markevery=[-1],  # Shows where it stopped, even after a single iteration.
+            )
+            colour = line.get_color()
+        handles.append(line)
+    legend = ax.legend(handles, [""] * len(handles), frameon=False)
+    for text, (name, _) in zip(legend.get_texts(), histories):
+        text.set(text=printable(name, 50), **LITERAL)
+    ax.set(xlabel="iteration", ylabel="fitness (higher is better)")
+    ax.locator_params(axis="x", integer=True)
+    ax.ticklabel_format(axis="y", useOffset=False)
+    return ax
+
+
+def plot_contributions(parts: pd.Series, title: str, ax: Any = None) -> Any:
+    """Chart signed contributions by label, the largest on top and the smallest pooled."""
+    parts = parts.iloc[np.argsort(-np.abs(parts.to_numpy(dtype=float)), kind="stable")]
+    shown = parts if len(parts) <= _MOST_BARS else parts.iloc[: _MOST_BARS - 1]
+    labels, values = [printable(label, 44) for label in shown.index], shown.tolist()
+    colours = [_FOR if value >= 0 else _AGAINST for value in values]
+    if len(shown) < len(parts):
+        labels.append(f"{len(parts) - len(shown):,} others")
+        values.append(parts.iloc[len(shown) :].sum())
+        colours.append(_POOLED)
+
+    ax = ax or _new_axes(1.2 + 0.3 * len(values))
+    # A value that rules a class out has an infinite part: its bar is just the longest.
+    longest = 1.2 * max((abs(value) for value in values if np.isfinite(value)), default=0) or 1.0
+    bars = ax.barh(range(len(values)), np.clip(values, -longest, longest), color=colours)
+    ax.bar_label(bars, [f"{value:+.2f}" for value in values], padding=3, fontsize="small")
+    ax.set_yticks(range(len(values)), labels, **LITERAL)
+    ax.set_ylim(len(values) - 0.4, -0.6)
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.15)
+    ax.set_xlabel("contribution to the score (nats)")
+    ax.set_title(printable(title, 60, lines=2), **LITERAL)
+    return ax
+
+
+def _histories(models: Any) -> list[tuple[Any, pd.DataFrame]]:
+    if isinstance(models, Mapping):
+        named = list(models.items())
+    elif isinstance(models, list | tuple):
+        named = [(f"{at}: {type(model).__name__}", model) for at, model in enumerate(models)]
+    else:
+        named = [(type(models).__name__, models)]
+    if not named:
+        raise ValueError("plot_convergence needs at least one model.")
+    for name, model in named:
+        if len(getattr(model, "history_", ())) == 0:
+            check_is_fitted(model)
+            raise ValueError(f"{name} has no history_ to plot: it does not search.")
+    return [(name, model.history_) for name, model in named]
+
+
+def _new_axes(height: float) -> Any:
+    _, ax = require("matplotlib.pyplot", "plot").subplots(figsize=(7, height), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

@@ -1,0 +1,92 @@
+"""Variable elimination on integer codes: the one way in which unknown values are summed out."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._jit import Array
+from .._limits import MAX_ELIMINATION_CELLS, MAX_TABLE_CELLS, check_limit
+from . import messages
+from .factors import MARGINAL, Factors
+from .messages import LOG_MAX, NEEDS_ROOM, TOO_LARGE, Room
+from .planning import NONE, Plan, make_plan
+
+__all__ = ["Factors", "TooLargeError", "log_joint", "most_probable_codes"]
+
+_CODES_PER_CHUNK = 2**22
+
+
+class TooLargeError(ValueError):
+    """An exact answer would need more memory than we allow."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message
+            or "This is too large for exact inference: summing out the unknown nodes needs more "
+            f"than {MAX_ELIMINATION_CELLS:,} table cells, the limit. Give values for more nodes, "
+            "or learn a network with a lower max_parents."
+        )
+
+
+def log_joint(
+    factors: Factors, codes: Array, targets: Sequence[int], max_cells: int | None = None
+) -> Array:
+    """For each row and joint state of the targets, the log of the factors' summed product.
+
+    ``codes`` is nodes by rows, and a code past a node's states is unknown. The targets' own codes
+    are ignored, and the last target varies fastest along a row of the result.
+
+    With ``max_cells`` the cost is bounded: when no variable's bucket fits, the smallest is split
+    into groups that do. The group with the variable's own table is summed, and the others are
+    averaged over its marginal.
+    """
+    n_nodes, n_rows = len(factors.states), codes.shape[1]
+    nodes = np.array(targets, dtype=np.int64)
+    if len(codes) != n_nodes or len(set(targets) & set(range(n_nodes))) < len(nodes):
+        raise ValueError(f"Expected codes for {n_nodes} nodes, and distinct targets among them.")
+    bounded = max_cells is not None
+    if bounded and factors.starts[MARGINAL, 0] < 0:
+        raise ValueError("The bounded mode needs the nodes' marginals.")
+    n_columns = math.prod(factors.states[nodes].tolist())
+    check_limit(n_columns, MAX_TABLE_CELLS, "The targets have {} joint states", "Ask for fewer.")
+    limit = MAX_ELIMINATION_CELLS if max_cells is None else min(max_cells, MAX_ELIMINATION_CELLS)
+
+    result = np.empty((n_rows, n_columns))
+    step = max(1, _CODES_PER_CHUNK // max(n_nodes, n_columns))
+    for start in range(0, n_rows, step):
+        chunk = codes[:, start : start + step]
+        unknown = chunk >= factors.states[:, None]
+        unknown[nodes] = False
+        # Neighbouring rows with the same gaps share a plan.
+        order = np.lexsort(np.packbits(unknown, axis=0)) if chunk.shape[1] > 1 else np.arange(1)
+        rows = np.ascontiguousarray(chunk.T[order], dtype=np.uint16)
+        plan = Plan.empty(factors, unknown.sum(axis=0).max())
+        plan.nodes["role"][nodes] = np.arange(len(nodes))
+        room = Room.of(factors, plan)
+        out, done = np.empty((len(rows), n_columns)), 0
+        while done < out.size:
+            done, status = messages.sum_rows(
+                factors, plan, room, rows, nodes, int(limit), bounded, out, done
+            )
+            if status == TOO_LARGE:
+                raise TooLargeError
+            if status == NEEDS_ROOM:
+                room = Room.of(factors, plan)
+        result[start + order] = out
+    return result
+
+
+def most_probable_codes(factors: Factors, codes: Array) -> tuple[Array, float]:
+    """The most probable completion of one row of codes, and its log-probability."""
+    plan = Plan.empty(factors, np.count_nonzero(codes >= factors.states))
+    messages.read_row(factors, plan, np.array([codes], dtype=np.uint16), 0)
+    fits = make_plan(factors, plan, MAX_ELIMINATION_CELLS, False, False)
+    if not fits or plan.totals[0]["cells"] > MAX_ELIMINATION_CELLS:
+        raise TooLargeError
+    room = Room.of(factors, plan)
+    messages.list_offsets(plan, room.offsets)
+    messages.send(factors.values, plan, room, NONE, LOG_MAX)
+    log_probability = messages.total(factors.values, plan, room.messages, LOG_MAX)
+    messages.trace_back(factors.values, plan, room.messages)
+    return plan.nodes["state"].copy(), log_probability

@@ -1,0 +1,238 @@
+"""Carry out a plan from `planning` on rows of codes."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import Array, kernel
+from .factors import Factors
+from .planning import BLOCK_CELLS, KNOWN, NONE, UNKNOWN, Plan, make_plan
+
+# How messages are formed: sums of products, the same on logarithms, or maxima on logarithms.
+SUM, LOG_SUM, LOG_MAX = 0, 1, 2
+# Why `sum_rows` returned.
+PAUSED, NEEDS_ROOM, TOO_LARGE = 0, 1, 2
+
+_TINY, _HUGE = 1e-250, 1e250
+_CELLS_PER_CALL = 2**25  # Then back to Python, which can hear Ctrl-C.
+
+
+class Room(NamedTuple):
+    """The memory in which a plan is carried out."""
+
+    messages: Array
+    offsets: Array
+    product: Array
+
+    @classmethod
+    def of(cls, factors: Factors, plan: Plan) -> "Room":
+        """Room for this plan and, so that it seldom has to grow, for somewhat larger ones."""
+        totals = plan.totals[0]
+        return cls(
+            np.empty(int(totals["cells"]) * 5 // 4 + 2**12),
+            np.empty(int(totals["offsets"]) * 2 + 2**13, np.uint32),
+            np.empty(max(BLOCK_CELLS, factors.states.max())),
+        )
+
+
+@kernel
+def sum_rows(
+    factors: Factors,
+    plan: Plan,
+    room: Room,
+    rows: Array,
+    targets: Array,
+    max_cells: int,
+    bounded: bool,
+    out: Array,
+    done: int,
+) -> tuple[int, int]:
+    """Fill ``out`` from its cell ``done`` for a while. Return the cells done, and why it ended."""
+    nodes, terms, totals = plan.nodes, plan.terms, plan.totals[0]
+    effort, begun = 0, done
+    while done < out.size and effort < _CELLS_PER_CALL:
+        row, column = done // out.shape[1], done % out.shape[1]
+        level = len(targets)  # Messages below this level still hold from the cell before.
+        if column == 0 or done == begun:
+            level = NONE
+            if read_row(factors, plan, rows, row):
+                effort += 64 * (len(nodes) + totals.variables**2)
+                if not make_plan(factors, plan, max_cells, bounded, np.bool_(True)):
+                    return done, TOO_LARGE
+            if totals.cells > max_cells and not bounded:
+                return done, TOO_LARGE
+            if totals.cells > len(room.messages) or totals.offsets > len(room.offsets):
+                return done, NEEDS_ROOM
+            if not totals.indexed:
+                list_offsets(plan, room.offsets)
+        rest = column
+        for position in range(len(targets) - 1, -1, -1):
+            target = targets[position]
+            state, rest = rest % factors.states[target], rest // factors.states[target]
+            if state != nodes[target].state:
+                level = min(level, position)
+                _set_state(factors.first_use, factors.uses, nodes, terms, target, state)
+
+        # Plain products are fast, and a result far from zero proves that underflow lost nothing.
+        effort += len(nodes) + send(factors.values, plan, room, level, np.int64(SUM))
+        out[row, column] = total(factors.values, plan, room.messages, np.int64(SUM))
+        done += 1
+        if math.isnan(out[row, column]):
+            effort += 16 * send(factors.values, plan, room, np.int64(NONE), np.int64(LOG_SUM))
+            out[row, column] = total(factors.values, plan, room.messages, np.int64(LOG_SUM))
+            begun = done  # The messages now hold logarithms, so the next cell starts afresh.
+    return done, PAUSED
+
+
+@kernel
+def read_row(factors: Factors, plan: Plan, rows: Array, row: int) -> bool:
+    """Take a row's states and roles, and return whether it needs a new plan."""
+    nodes, changed = plan.nodes, False
+    for node in range(len(nodes)):
+        if nodes[node].role < 0:
+            state, role = np.int64(rows[row, node]), KNOWN
+            if state >= factors.states[node]:
+                state, role = np.int64(0), UNKNOWN
+            changed |= role != nodes[node].role
+            nodes[node].role = role
+            _set_state(factors.first_use, factors.uses, nodes, plan.terms, node, state)
+    return changed or plan.totals[0].terms == 0
+
+
+@kernel
+def _set_state(
+    first_use: Array, uses: Array, nodes: Array, terms: Array, node: int, state: int
+) -> None:
+    change = state - nodes[node].state
+    nodes[node].state = state
+    for use in range(first_use[node], first_use[node + 1]):
+        terms[uses[use, 0]].shift += change * uses[use, 1]
+
+
+@kernel
+def list_offsets(plan: Plan, offsets: Array) -> None:
+    """List, for each input of each message, the cells that one block of the message reads."""
+    terms, scopes = plan.terms, plan.scopes
+    for term in range(plan.totals[0].terms):
+        consumer, at = terms[term].consumer, terms[term].offsets
+        if consumer == NONE:
+            continue
+        message, listed = terms[consumer], 1
+        offsets[at] = 0
+        for k in range(message.block_width + 1):
+            variable = scopes[consumer, k, 0] if k < message.block_width else message.summed
+            stride = 0
+            for axis in range(terms[term].width):
+                if scopes[term, axis, 0] == variable:
+                    stride = scopes[term, axis, 1]
+            for state in range(1, plan.variables[variable].states):
+                to = at + state * listed
+                for cell in range(listed):
+                    offsets[np.uint64(to + cell)] = offsets[np.uint64(at + cell)] + state * stride
+            listed *= plan.variables[variable].states
+    plan.totals[0].indexed = 1
+
+
+@kernel
+def send(values: Array, plan: Plan, room: Room, level: int, mode: int) -> int:
+    """Compute the messages of this level and above, and return how many cells that read."""
+    terms, scopes, variables = plan.terms, plan.scopes, plan.variables
+    messages, offsets, product = room.messages, room.offsets, room.product
+    effort = 0
+    for new in range(len(plan.nodes), plan.totals[0].terms):
+        message = terms[new]
+        if message.summed == NONE or message.level < level:
+            continue
+        states, block = variables[message.summed].states, message.block
+        for out in range(message.start, message.start + message.cells, block):
+            for cell in range(block * states):
+                product[cell] = 1.0 if mode == SUM else 0.0
+            old = message.first
+            while old != NONE:
+                term = terms[old]
+                source = values if term.summed == NONE else messages
+                at = np.uint64(_locate(terms, scopes, variables, old))
+                listed = np.uint64(term.offsets)
+                if mode == SUM:
+                    for cell in range(block * states):
+                        product[cell] *= source[at + offsets[listed + np.uint64(cell)]]
+                else:
+                    for cell in range(block * states):
+                        value = source[at + offsets[listed + np.uint64(cell)]]
+                        product[cell] += math.log(value) if term.summed == NONE else value
+                effort += block * states + 8
+                old = term.sibling
+            _reduce(product, block, states, mode, messages, out)
+            # On to the next block. After the last, every state is back at 0.
+            for k in range(message.block_width, message.width):
+                variable = variables[scopes[new, k, 0]]
+                variable.state = (variable.state + 1) % variable.states
+                if variable.state:
+                    break
+    return effort
+
+
+@kernel
+def _locate(terms: Array, scopes: Array, variables: Array, term: int) -> int:
+    at = terms[term].start + terms[term].shift
+    for axis in range(terms[term].width):
+        at += variables[scopes[term, axis, 0]].state * scopes[term, axis, 1]
+    return at
+
+
+@kernel
+def _reduce(product: Array, block: int, states: int, mode: int, messages: Array, at: int) -> None:
+    """Reduce ``product``, of shape ``(states, block)``, over its states."""
+    for cell in range(block):
+        result = product[cell]
+        if mode == SUM:
+            for state in range(1, states):
+                result += product[np.uint64(state * block + cell)]
+        else:
+            for state in range(1, states):
+                result = max(result, product[state * block + cell])
+            if mode == LOG_SUM and result > -np.inf:
+                scaled = 0.0
+                for state in range(states):
+                    scaled += math.exp(product[state * block + cell] - result)
+                result += math.log(scaled)
+        messages[np.uint64(at + cell)] = result
+
+
+@kernel
+def total(values: Array, plan: Plan, messages: Array, mode: int) -> float:
+    """The logarithm of the live terms' product; NaN if a plain message may have underflowed."""
+    logarithm, product = 0.0, 1.0
+    for position in range(plan.totals[0].live):
+        term = plan.terms[plan.live[position]]
+        value = values[term.start + term.shift] if term.summed == NONE else messages[term.start]
+        if term.summed != NONE and mode != SUM:
+            logarithm += value
+        elif term.summed != NONE and not _TINY < value < _HUGE:
+            return np.nan
+        elif _TINY < product * value < _HUGE:
+            product *= value
+        else:
+            logarithm += math.log(product) + math.log(value)
+            product = 1.0
+    return logarithm + math.log(product)
+
+
+@kernel
+def trace_back(values: Array, plan: Plan, messages: Array) -> None:
+    """After LOG_MAX messages, give each node the state at which the maximum was reached."""
+    terms, variables = plan.terms, plan.variables
+    for new in range(plan.totals[0].terms - 1, len(plan.nodes) - 1, -1):
+        variable = variables[terms[new].summed]
+        best, best_score = 0, -np.inf
+        for state in range(variable.states):
+            variable.state, score = state, 0.0
+            old = terms[new].first
+            while old != NONE:
+                at = _locate(terms, plan.scopes, variables, old)
+                score += math.log(values[at]) if terms[old].summed == NONE else messages[at]
+                old = terms[old].sibling
+            if score > best_score:
+                best, best_score = state, score
+        variable.state = plan.nodes[variable.node].state = best

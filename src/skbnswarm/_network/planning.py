@@ -1,0 +1,276 @@
+"""Plan a variable elimination for one pattern of unknown nodes.
+
+A plan is a list of *terms*. The first are the nodes' own tables, cut down to their *variables*: the
+unknown nodes that matter. Each later term is a *message*, the product of some earlier terms with
+one variable summed out, or a marginal that weights such a sum in the bounded mode. The terms that
+have no variable left multiply to the answer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import Array, kernel
+from .factors import MARGINAL, OBSERVED, TABLE, Factors
+
+# What a row says of a node. A target's role is its position among the targets.
+KNOWN, UNKNOWN, UNSET = -1, -2, -3
+NONE = -1
+MAX_WIDTH = 32  # Variables have two states or more, so no term that fits in memory has more.
+BLOCK_CELLS = 512  # A message is computed in blocks that stay in the processor's cache.
+
+_NODE = np.dtype(
+    [
+        ("role", np.int64),
+        ("needed", np.int64),
+        ("variable", np.int64),
+        ("state", np.int64),  # In the row at hand; 0 for a variable.
+    ]
+)
+_VARIABLE = np.dtype(
+    [
+        ("node", np.int64),
+        ("states", np.int64),
+        ("done", np.int64),
+        ("stale", np.int64),
+        ("cells", np.float64),  # Of its bucket, the product of the terms that hold it.
+        ("fill", np.float64),  # How many pairs of its neighbours summing it out would link.
+        ("mark", np.int64),
+        ("state", np.int64),
+    ]
+)
+_TERM = np.dtype(
+    [
+        ("width", np.int64),  # How many variables it has.
+        ("start", np.int64),  # In the factors' values, or among the messages.
+        ("shift", np.int64),  # What the known states add to that.
+        ("level", np.int64),  # The last target that it depends on.
+        ("consumer", np.int64),  # The message that it goes into,
+        ("sibling", np.int64),  # the next input of that message,
+        ("offsets", np.int64),  # and where its offsets within one of their blocks are listed.
+        ("summed", np.int64),  # The rest is for messages: the variable summed out,
+        ("first", np.int64),  # the first input,
+        ("cells", np.int64),
+        ("block", np.int64),  # and the cells and variables of a block.
+        ("block_width", np.int64),
+    ]
+)
+_TOTALS = np.dtype(
+    [(name, np.int64) for name in ("variables", "terms", "live", "cells", "offsets", "indexed")]
+)
+
+
+class Plan(NamedTuple):
+    """A plan, with the scratch space in which it is made."""
+
+    totals: Array
+    nodes: Array
+    variables: Array
+    terms: Array
+    scopes: Array  # For each term, its variables and their strides.
+    live: Array  # The terms that are no message's input.
+    links: Array  # How many live terms hold each pair of variables.
+    queue: Array
+
+    @classmethod
+    def empty(cls, factors: Factors, max_variables: int) -> "Plan":
+        n_nodes = len(factors.states)
+        # Every message removes at least one axis, and brings at most one marginal.
+        n_terms = n_nodes + 2 * len(factors.axes)
+        nodes = np.zeros(n_nodes, _NODE)
+        nodes["role"] = UNSET
+        return cls(
+            np.zeros(1, _TOTALS),
+            nodes,
+            np.zeros(max_variables, _VARIABLE),
+            np.zeros(n_terms, _TERM),
+            np.empty((n_terms, MAX_WIDTH, 2), np.int64),
+            np.empty(n_terms, np.int64),
+            np.zeros((max_variables, max_variables), np.uint16),
+            np.empty(n_nodes, np.int64),
+        )
+
+
+@kernel
+def make_plan(factors: Factors, plan: Plan, max_cells: int, bounded: bool, prune: bool) -> bool:
+    """Plan for the nodes' roles. A bucket past ``max_cells`` is split, or else returns False."""
+    totals = plan.totals[0]
+    _find_variables(factors, plan, prune)
+    _add_tables(factors, plan)
+    for _ in range(totals.variables):
+        chosen = _choose(plan.variables, totals.variables, plan.links, plan.queue, max_cells)
+        if plan.variables[chosen].cells > max_cells and not bounded:
+            return False
+        plan.variables[chosen].done = 1
+        while _add_message(factors, plan, chosen, max_cells):
+            pass
+    return True
+
+
+@kernel
+def _find_variables(factors: Factors, plan: Plan, prune: bool) -> None:
+    """Number the unknown nodes, less the barren: those with no known or target descendant."""
+    nodes, queue, totals = plan.nodes, plan.queue, plan.totals[0]
+    waiting = 0
+    for node in range(len(nodes)):
+        nodes[node].needed = nodes[node].role != UNKNOWN or not prune
+        queue[waiting] = node
+        waiting += nodes[node].needed
+    while waiting:
+        waiting -= 1
+        node = queue[waiting]
+        for axis in range(factors.first_axis[node], factors.first_axis[node + 1]):
+            parent = factors.axes[axis, 0]
+            if not nodes[parent].needed:
+                nodes[parent].needed = 1
+                queue[waiting] = parent
+                waiting += 1
+    totals.variables = 0
+    for node in range(len(nodes)):
+        nodes[node].variable = NONE
+        if nodes[node].needed and nodes[node].role == UNKNOWN and factors.states[node] > 1:
+            nodes[node].variable = totals.variables
+            variable = plan.variables[totals.variables]
+            variable.node, variable.states = node, factors.states[node]
+            variable.done, variable.stale, variable.mark = 0, 1, NONE
+            totals.variables += 1
+
+
+@kernel
+def _add_tables(factors: Factors, plan: Plan) -> None:
+    nodes, totals = plan.nodes, plan.totals[0]
+    totals.terms = len(nodes)
+    totals.live = totals.cells = totals.offsets = totals.indexed = 0
+    for node in range(len(nodes)):
+        term = plan.terms[node]
+        term.start = factors.starts[OBSERVED if nodes[node].role == KNOWN else TABLE, node]
+        term.width = 0
+        term.level = term.consumer = term.summed = NONE
+        if not nodes[node].needed:
+            continue
+        for axis in range(factors.first_axis[node], factors.first_axis[node + 1]):
+            member = nodes[factors.axes[axis, 0]]
+            term.level = max(term.level, member.role)
+            if member.variable != NONE:
+                plan.scopes[node, term.width, 0] = member.variable
+                plan.scopes[node, term.width, 1] = factors.axes[axis, 1]
+                term.width += 1
+        _link(plan.links, plan.scopes, node, term.width, np.int64(1))
+        plan.live[totals.live] = node
+        totals.live += 1
+
+
+@kernel
+def _link(links: Array, scopes: Array, term: int, width: int, change: int) -> None:
+    for i in range(width):
+        for j in range(width):
+            links[scopes[term, i, 0], scopes[term, j, 0]] += change
+
+
+@kernel
+def _choose(variables: Array, count: int, links: Array, near: Array, max_cells: int) -> int:
+    """The variable with the least fill among those whose bucket fits; ties go to the smallest."""
+    best, best_fill, best_cells = 0, np.inf, np.inf
+    for candidate in range(count):
+        variable = variables[candidate]
+        if variable.done:
+            continue
+        if variable.stale:
+            degree, cells, fill = 0, 1.0, 0.0
+            for other in range(count):
+                if links[candidate, other]:
+                    near[degree] = other
+                    degree += 1
+                    cells = min(cells * variables[other].states, 1e300)
+            if cells > max_cells:
+                degree, fill = 0, np.inf
+            for i in range(degree):
+                for j in range(i):
+                    if not links[near[i], near[j]]:
+                        fill += 1.0
+            variable.stale, variable.cells, variable.fill = 0, cells, fill
+        if variable.fill < best_fill or (
+            variable.fill == best_fill and variable.cells < best_cells
+        ):
+            best, best_fill, best_cells = candidate, variable.fill, variable.cells
+    return best
+
+
+@kernel
+def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> bool:
+    """Sum a variable out of as many of its live terms as fit; return whether any are left."""
+    totals, terms, scopes, variables = plan.totals[0], plan.terms, plan.scopes, plan.variables
+    states = variables[summed].states
+    new = totals.terms
+    message = terms[new]
+    message.width, message.cells, message.summed = 0, 1, summed
+    message.first = message.level = message.consumer = NONE
+    variables[summed].mark = new
+
+    n_live, left = 0, False
+    for position in range(totals.live):
+        old = plan.live[position]
+        holds, growth = False, 1
+        for k in range(terms[old].width):
+            holds |= scopes[old, k, 0] == summed
+            if variables[scopes[old, k, 0]].mark != new:
+                growth *= variables[scopes[old, k, 0]].states
+        fits = message.first == NONE or growth == 1 or message.cells * states * growth <= max_cells
+        if not (holds and fits):
+            left |= holds
+            plan.live[n_live] = old
+            n_live += 1
+            continue
+        for k in range(terms[old].width):
+            variable = variables[scopes[old, k, 0]]
+            if variable.mark != new:
+                variable.mark, variable.stale = new, 1
+                scopes[new, message.width, 0] = scopes[old, k, 0]
+                scopes[new, message.width, 1] = message.cells
+                message.width += 1
+                message.cells *= variable.states
+        terms[old].consumer, terms[old].sibling = new, message.first
+        message.first, message.level = old, max(message.level, terms[old].level)
+    plan.live[n_live] = new
+    totals.live, totals.terms = n_live + 1, new + 1
+
+    # A new link lowers the fill of the variables that neighbour both of its ends.
+    for i in range(message.width):
+        for j in range(i):
+            one, two = scopes[new, i, 0], scopes[new, j, 0]
+            if not plan.links[one, two]:
+                for other in range(totals.variables):
+                    if plan.links[one, other] and plan.links[two, other]:
+                        variables[other].stale = 1
+    _link(plan.links, scopes, new, message.width, np.int64(1))
+
+    message.start = totals.cells
+    totals.cells += message.cells
+    message.block, message.block_width = 1, 0
+    while message.block_width < message.width:
+        block = message.block * variables[scopes[new, message.block_width, 0]].states
+        if block * states > BLOCK_CELLS:
+            break
+        message.block, message.block_width = block, message.block_width + 1
+
+    old = message.first
+    while old != NONE:
+        _link(plan.links, scopes, old, terms[old].width, np.int64(-1))
+        terms[old].offsets = totals.offsets
+        totals.offsets += message.block * states
+        old = terms[old].sibling
+
+    # Only the group that holds the variable's own table sums plainly; the others average.
+    holder = variables[summed].node
+    while holder != new and terms[holder].consumer != NONE:
+        holder = terms[holder].consumer
+    if holder != new:
+        weight = terms[new + 1]
+        weight.width, weight.summed, weight.consumer = 1, NONE, new
+        weight.start = factors.starts[MARGINAL, variables[summed].node]
+        scopes[new + 1, 0, 0], scopes[new + 1, 0, 1] = summed, 1
+        weight.sibling, message.first = message.first, new + 1
+        weight.offsets = totals.offsets
+        totals.offsets += message.block * states
+        totals.terms += 1
+    return left

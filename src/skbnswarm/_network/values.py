@@ -1,0 +1,121 @@
+"""Between a user's values and a network's codes."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._encoding.cells import Raw
+from .._encoding.columns import Categories, Column
+from .._encoding.frames import column_names, raw_columns
+from .._jit import Array
+
+
+def position_of(node: Any, positions: Mapping[str, int]) -> int:
+    """Where a node is, given its name or its position."""
+    if isinstance(node, str) and node in positions:
+        return positions[node]
+    if isinstance(node, Integral) and not isinstance(node, bool):
+        if 0 <= int(node) < len(positions):
+            return int(node)
+        raise ValueError(f"There is no node {node}: positions run from 0 to {len(positions) - 1}.")
+    close = difflib.get_close_matches(str(node), positions, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"The nodes are {listing(list(positions))}."
+    raise ValueError(f"There is no node {node!r}. {hint}")
+
+
+def listing(items: Sequence[Any], most: int = 12) -> str:
+    """The first few items, for a message."""
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + rest
+
+
+def encode_evidence(
+    evidence: Any, columns: Sequence[Column], positions: Mapping[str, int]
+) -> Array:
+    """One row of codes, unknown where the evidence is silent."""
+    codes = np.array([column.n_states for column in columns], dtype=np.uint16)
+    if evidence is None:
+        return codes
+    if not isinstance(evidence, Mapping | pd.Series):
+        raise TypeError(f"evidence must map nodes to values; got a {type(evidence).__name__}.")
+    for node, value in evidence.items():
+        position = position_of(node, positions)
+        column = columns[position]
+        if pd.api.types.is_list_like(value):
+            raise ValueError(f"The evidence for {column.name!r} must be one value; got {value!r}.")
+        if pd.isna(value):
+            codes[position] = column.n_states - column.gap
+            continue
+        codes[position] = column.code_of(value)
+        if codes[position] == column.n_states:
+            warnings.warn(
+                f"Node {column.name!r} has no state {value!r}, so it is treated as unknown. Its "
+                f"states are {listing(column.states)}.",
+                stacklevel=3,
+            )
+    return codes
+
+
+def match_columns(table: Any, nodes: list[str], target: int | None = None) -> list[int | None]:
+    """Each node's column in the table, if it has one. The target's column may be left out."""
+    names = column_names(table)
+    if names is None:
+        names = list(nodes)
+        if target is not None and table.shape[1] == len(nodes) - 1:
+            del names[target]
+        if table.shape[1] != len(names):
+            raise ValueError(
+                f"X has {table.shape[1]} columns without names, but the network has {len(nodes)} "
+                "nodes. Give one column per node, or a DataFrame whose columns name the nodes."
+            )
+    places = {name: place for place, name in enumerate(names)}
+    absent = [node for at, node in enumerate(nodes) if node not in places and at != target]
+    strangers = sorted(set(names) - set(nodes))
+    if len(strangers) == len(names):
+        raise ValueError(
+            f"None of X's columns ({listing(names)}) is a node. The nodes are {listing(nodes)}."
+        )
+    if absent and strangers:  # Either alone is normal; both together suggest a misspelling.
+        warnings.warn(
+            f"X's columns {listing(strangers)} are not nodes and are ignored, while the nodes "
+            f"{listing(absent)} have no column and are treated as unknown.",
+            stacklevel=3,
+        )
+    return [places.get(node) for node in nodes]
+
+
+def raws_at(table: Any, places: Sequence[int | None]) -> list[Raw | None]:
+    """The table's raw columns at these places."""
+    raws = raw_columns(table)
+    return [None if place is None else raws[place] for place in places]
+
+
+def best_values(column: Column, posteriors: Iterable[Array]) -> Raw:
+    """Each row's most probable value. The gap and the pool of rare values name none."""
+    n_values = len(column.values if isinstance(column, Categories) else column.medians)
+    best = [chunk[:, : max(n_values, 1)].argmax(axis=1) for chunk in posteriors]
+    return column.decode(np.concatenate(best))
+
+
+def fill_gaps(series: pd.Series, rows: Array, values: Raw) -> pd.Series:
+    """A copy with the values at these rows, in the same dtype if that can hold them."""
+    values = np.asarray(pd.Series(values).astype(object))
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        distinct = pd.Index(values).dropna().unique()
+        series = series.cat.add_categories(distinct[~distinct.isin(series.cat.categories)].tolist())
+    fitting = pd.Series(values).infer_objects().array
+    filled = series.array.copy()
+    try:
+        if series.dtype.kind == "f" and fitting.dtype.kind not in "iuf":
+            raise TypeError  # NumPy would turn True or "1" into 1.0.
+        filled[rows] = fitting
+    except (TypeError, ValueError):
+        filled = series.to_numpy(dtype=object, copy=True)
+        filled[rows] = values
+        return pd.Series(filled, series.index, name=series.name).infer_objects()
+    return pd.Series(filled, series.index, name=series.name, dtype=series.dtype)
