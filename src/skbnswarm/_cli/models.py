@@ -1,0 +1,76 @@
+"""The models that commands offer by name. All of them take text, numbers, dates and gaps."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import skbnswarm
+
+from .._encoding.cells import raw_of, text_of, to_numbers, unit_of
+
+OURS = {
+    "osi": "OSIBayesClassifier",
+    "pso": "PSOBayesClassifier",
+    "tan": "TANClassifier",
+    "nb": "NaiveBayesClassifier",
+    "aode": "AODEClassifier",
+    "ibpso": "IBPSOStructureLearner",
+}
+NAMES = [*OURS, "forest", "boosting", "logistic"]
+
+# The rarer values of a text column share one indicator, so that an ID cannot fill the memory.
+_MAX_INDICATORS = 50
+
+
+def make_model(name: str) -> Any:
+    """A new estimator with its default settings."""
+    return getattr(skbnswarm, OURS[name])() if name in OURS else _rival(name)
+
+
+def _rival(name: str) -> Any:
+    from sklearn.compose import make_column_transformer
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+    numbers = [FunctionTransformer(as_numbers)]
+    if name == "logistic":  # The trees take gaps as they are.
+        numbers += [SimpleImputer(strategy="median", add_indicator=True), StandardScaler()]
+    indicators = OneHotEncoder(
+        handle_unknown="infrequent_if_exist", max_categories=_MAX_INDICATORS, sparse_output=False
+    )
+    columns = make_column_transformer(
+        (make_pipeline(*numbers), numeric_columns),
+        (make_pipeline(FunctionTransformer(as_texts), indicators), text_columns),
+    )
+    classifiers = {
+        "forest": RandomForestClassifier(),
+        "boosting": HistGradientBoostingClassifier(),
+        "logistic": LogisticRegression(max_iter=1000),
+    }
+    return make_pipeline(columns, classifiers[name])
+
+
+def numeric_columns(X: pd.DataFrame) -> list[str]:
+    """The columns of numbers or dates, but for those that hold only gaps."""
+    return [name for name, column in X.items() if column.dtype.kind in "iufmM" and column.count()]
+
+
+def text_columns(X: pd.DataFrame) -> list[str]:
+    """The columns of categories."""
+    return [name for name, column in X.items() if column.dtype.kind not in "iufmM"]
+
+
+def as_numbers(X: pd.DataFrame) -> Any:
+    """Floats, with dates in seconds and gaps for the infinities that scikit-learn refuses."""
+    raws = [raw_of(column) for _, column in X.items()]
+    numbers = np.column_stack([to_numbers(raw, unit_of(raw) or "number") for raw in raws])
+    return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def as_texts(X: pd.DataFrame) -> Any:
+    """Text in every cell, and the empty text for a gap."""
+    return X.astype(object).map(text_of).where(X.notna(), "").to_numpy(dtype=object)

@@ -1,0 +1,67 @@
+"""Parse the command line, run a command, and turn its failure into one line."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .._version import __version__
+from . import compare
+from .console import say
+
+# A command's help is the first line of its module's docstring.
+COMMANDS = {"compare": compare}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"error: {message} (see {self.prog} --help)")
+        raise SystemExit(2)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    parser = _Parser(prog="skbnswarm", description="Bayesian networks learned by swarm search.")
+    parser.add_argument("--version", action="version", version=f"skbnswarm {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in COMMANDS.items():
+        about = (module.__doc__ or "").partition("\n")[0]
+        module.add_arguments(commands.add_parser(name, help=about, description=about))
+    args = parser.parse_args(argv)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack the letters of a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _WarningPrinter()
+            COMMANDS[args.command].run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As under `| head`. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        say("interrupted")
+        return 130
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return 1
+    except (ValueError, ImportError, MemoryError) as error:
+        say(f"error: {str(error) or type(error).__name__}")
+        return 1
+    return 0
+
+
+class _WarningPrinter:
+    """Show a warning as one line, and only once, though every fold may raise it."""
+
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+
+    def __call__(self, message: Warning | str, *args: Any, **kwargs: Any) -> None:
+        line = str(message).strip().partition("\n")[0]
+        if line not in self._shown:
+            self._shown.add(line)
+            say(f"warning: {line}")

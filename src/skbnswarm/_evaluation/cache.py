@@ -1,0 +1,106 @@
+"""Finished folds on disk, each under a fingerprint of all that decided it."""
+
+import os
+import pickle
+import sys
+import uuid
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+from joblib.hashing import NumpyHasher
+
+from .folds import Outcome, Task
+
+
+class FoldCache:
+    """A folder with one file per finished fold."""
+
+    def __init__(self, folder: str | os.PathLike[str], versions: dict[str, str]) -> None:
+        self._folder = Path(folder).expanduser()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._versions = versions
+        self._known: dict[int, str] = {}  # The tasks share their parts and keep them alive.
+
+    def path(self, task: Task) -> Path:
+        """Where this task's outcome belongs."""
+        parts = {
+            f"data set {task.key[0]!r}": task.dataset,
+            f"model {task.key[1]!r}": task.model,
+            "the split": task.split,
+            "the scorers": task.scorers,
+        }
+        for what, part in parts.items():
+            if id(part) not in self._known:
+                try:
+                    self._known[id(part)] = _Hasher().hash(part)
+                except (pickle.PicklingError, TypeError) as error:
+                    raise ValueError(
+                        f"The cache cannot tell when {what} changes, because it cannot be "
+                        "pickled. Leave out cache."
+                    ) from error
+        prints = [self._known[id(part)] for part in parts.values()]
+        return self._folder / f"{_Hasher().hash((prints, self._versions))}.fold"
+
+    def load(self, task: Task) -> Outcome | None:
+        """The stored outcome, or None."""
+        path = self.path(task)
+        try:
+            outcome = pickle.loads(path.read_bytes())
+        except Exception:  # Absent, or damaged in any way: the fold is simply run again.
+            return None
+        return outcome if isinstance(outcome, Outcome) else None
+
+    def store(self, task: Task, outcome: Outcome) -> None:
+        """Keep an outcome, unless it failed: the cause, such as a lack of memory, may pass."""
+        if not outcome.errors:
+            partial = self._folder / f"{uuid.uuid4().hex}.partial"
+            partial.write_bytes(pickle.dumps(outcome))
+            partial.replace(self.path(task))  # Atomic, so a kill leaves no half of a fold.
+
+
+class _Hasher(NumpyHasher):
+    """joblib's hash knows functions and classes by name alone, and would miss an edit to one."""
+
+    def __init__(self) -> None:
+        super().__init__(hash_name="sha256", coerce_mmap=True)
+        self._seen: set[Any] = set()
+
+    def save(self, obj: Any) -> None:
+        if isinstance(obj, CodeType):
+            constants = [sorted(map(repr, c)) if type(c) is frozenset else c for c in obj.co_consts]
+            obj = (obj.co_code, obj.co_names, constants)
+        elif isinstance(obj, FunctionType | type):
+            obj = self._identity(obj)
+        super().save(obj)
+
+    def _identity(self, obj: Any) -> tuple[Any, ...]:
+        """A library's code goes by its version, and the user's own by what it says."""
+        name = f"{obj.__module__}.{obj.__qualname__}"
+        package = str(obj.__module__).partition(".")[0]
+        version = getattr(sys.modules.get(package), "__version__", None)
+        released = package in sys.stdlib_module_names or (version and package != "__main__")
+        if obj in self._seen or (released and "<" not in name):
+            return name, str(version)
+        self._seen.add(obj)
+        if isinstance(obj, type):
+            members = {key: getattr(m, "__func__", m) for key, m in vars(obj).items()}
+            return name, obj.__bases__, _code_and_constants(members)
+        used = {key: obj.__globals__.get(key) for key in _names(obj.__code__)}
+        closure = [cell.cell_contents for cell in obj.__closure__ or ()]
+        defaults = obj.__defaults__, obj.__kwdefaults__
+        return name, obj.__code__, defaults, closure, _code_and_constants(used)
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _code_and_constants(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
+    kinds = FunctionType | type | int | float | str | tuple | list | dict
+    return [
+        (key, value)
+        for key, value in sorted(namespace.items())
+        if isinstance(value, kinds) and (isinstance(value, FunctionType) or key[:2] != "__")
+    ]

@@ -1,0 +1,194 @@
+"""`compare`: plan the folds, run those not yet finished, and report."""
+
+import os
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib.parallel import get_active_backend
+from sklearn.utils import check_random_state
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._version import __version__
+from .analysis import Analysis, DatasetFacts, Experiment
+from .cache import FoldCache
+from .folds import Outcome, Task, run_fold
+from .inputs import Dataset, check_dataset, check_models, check_scorers, named_datasets
+from .report import Report
+from .significance import TESTS
+from .splits import FiveByTwoCV, Split, make_splits, make_splitter
+
+
+def compare(
+    estimators: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    scoring: Any = "accuracy",
+    test: str = "paired_t",
+    alpha: float = 0.05,
+    correction: str | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+    verbose: bool = False,
+) -> Report:
+    """Cross-validate classifiers on the same splits, and test every pair for a difference.
+
+    A model that fails on a fold is reported with its error, and all other results are kept.
+
+    Parameters
+    ----------
+    estimators : dict or list
+        scikit-learn classifiers or pipelines, by name. They are cloned, never fitted in place.
+    X : table, or dict
+        The features; or several data sets by name, each ``(X, y)`` or ``(X, y, groups)``.
+    y : array-like, optional
+        The classes, for a single data set.
+    groups : array-like, optional
+        Rows of one group, such as one patient's, are never on both sides of a default split.
+    cv : splitter, int or list of splits, optional
+        `FiveByTwoCV` by default. An integer is that many shuffled, stratified folds.
+    scoring : str, scorer, or a list or dict of them, default="accuracy"
+        scikit-learn scorers, for which higher is better.
+    test : {"paired_t", "corrected_t", "5x2cv_t", "5x2cv_f"}, default="paired_t"
+        The paired t-test is the OSI paper's, and rejects too often. The others are Nadeau and
+        Bengio's, Dietterich's and Alpaydin's; the last two need `FiveByTwoCV`.
+    alpha : float, default=0.05
+        The level of the tests. Confidence intervals cover ``1 - alpha``.
+    correction : {None, "holm"}, default=None
+        Adjust the p-values for the number of pairs, within each data set and metric.
+    cache : str or path, optional
+        A folder that keeps each finished fold, so that a second run does only what is missing or
+        has changed. It holds pickles: use only a folder that you trust.
+    n_jobs : int, optional
+        How many folds run at once, through joblib.
+    random_state : int, RandomState or None, default=0
+        Fixes the splits, and every nested ``random_state`` that is None. With None a seed is
+        drawn, and the report records it.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Returns
+    -------
+    Report
+        Prints as a table. It has the frames ``scores``, ``summary`` and ``p_values``, among
+        others, and writes HTML, Markdown, LaTeX and CSV.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skbnswarm import compare
+    >>> models = {"bayes": GaussianNB(), "guess": DummyClassifier()}
+    >>> report = compare(models, *load_iris(return_X_y=True))
+    >>> report.summary[["model", "tied_for_best"]].values.tolist()
+    [['bayes', True], ['guess', False]]
+    """
+    if test not in TESTS:
+        raise ValueError(f"test must be one of {list(TESTS)}, not {test!r}.")
+    if correction not in (None, "holm"):
+        raise ValueError(f"correction must be None or 'holm', not {correction!r}.")
+    if not (isinstance(alpha, Real) and 0 < alpha < 1):
+        raise ValueError(f"alpha must be between 0 and 1, not {alpha!r}.")
+    if TESTS[test].needs_five_by_two and not (cv is None or isinstance(cv, FiveByTwoCV)):
+        raise ValueError(
+            f"The test {test!r} holds only for FiveByTwoCV. With other splits use 'corrected_t'."
+        )
+    if cache is not None and random_state is None:
+        raise ValueError("cache needs a fixed random_state, or no fold could ever be reused.")
+    rng = check_random_state(random_state)
+    seed = int(random_state if isinstance(random_state, Integral) else rng.randint(2**31 - 1))
+    models, scorers = check_models(estimators, seed), check_scorers(scoring)
+    if hasattr(cv, "__next__"):  # A generator would be spent on the first data set.
+        cv = list(cv)
+
+    tasks, facts = [], {}
+    for name, parts in named_datasets(X, y, groups).items():
+        try:
+            dataset = check_dataset(*parts)
+            splitter = make_splitter(cv, dataset.groups is not None, seed)
+            splits = make_splits(splitter, dataset)
+        except ValueError as error:
+            if isinstance(X, Mapping):
+                raise ValueError(f"{name}: {error}") from error
+            raise
+        facts[name] = _facts(dataset, splitter, splits)
+        tasks += [
+            Task((name, label, split.repeat, split.fold), model, dataset, split, scorers)
+            for label, model in models.items()
+            for split in splits
+        ]
+
+    versions = _versions()
+    outcomes = _run(tasks, None if cache is None else FoldCache(cache, versions), n_jobs, verbose)
+    reprs = {name: _one_line(model) for name, model in models.items()}
+    experiment = Experiment(facts, reprs, list(scorers), test, alpha, correction, seed, versions)
+    return Report(Analysis(experiment, outcomes))
+
+
+def _run(
+    tasks: list[Task], cache: FoldCache | None, n_jobs: int | None, verbose: bool
+) -> dict[Any, Outcome]:
+    """Outcomes in the tasks' order. Workers never touch the cache, so they need no shared disk."""
+    from tqdm import tqdm
+
+    done = {task.key: found for task in tasks if cache and (found := cache.load(task))}
+    waiting = {task.key: task for task in tasks if task.key not in done}
+    streams = get_active_backend()[0].supports_return_generator
+    parallel = Parallel(
+        n_jobs, batch_size=1, return_as="generator_unordered" if streams else "list"
+    )
+    with tqdm(
+        total=len(tasks), initial=len(done), unit="fold", leave=False, disable=not verbose
+    ) as bar:
+        for key, outcome in parallel(delayed(run_fold)(task) for task in waiting.values()):
+            done[key] = outcome
+            if cache:
+                cache.store(waiting[key], outcome)
+            bar.update()
+    return {task.key: done[task.key] for task in tasks}
+
+
+def _facts(dataset: Dataset, splitter: Any, splits: list[Split]) -> DatasetFacts:
+    X, classes = dataset.X, dataset.classes.tolist()
+
+    def lacking(parts: list[Any]) -> dict[Any, int]:
+        counts = [np.bincount(dataset.labels[rows], minlength=len(classes)) for rows in parts]
+        return {c: int(n) for c, n in zip(classes, (np.array(counts) == 0).sum(axis=0)) if n}
+
+    sizes = [f"{len(dataset.y):,} rows"]
+    if len(getattr(X, "shape", ())) == 2:
+        sizes.append(f"{X.shape[1]:,} column{'s' * (X.shape[1] != 1)}")
+    if isinstance(X, pd.DataFrame):
+        numeric = sum(dtype.kind in "iufmM" for dtype in X.dtypes)
+        sizes[-1] += f" ({numeric} numeric, {X.shape[1] - numeric} categorical)"
+    target = getattr(dataset.y, "name", None)
+    sizes.append(f"{len(classes):,} classes" + (f' in "{target}"' if target else ""))
+    return DatasetFacts(
+        description=", ".join(sizes),
+        classes=classes,
+        splitter="given splits" if type(splitter).__name__[0] == "_" else _one_line(splitter),
+        n_splits=len(splits),
+        test_per_train=sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits),
+        untrained=lacking([split.train for split in splits]),
+        untested=lacking([split.test for split in splits]),
+    )
+
+
+def _one_line(thing: Any) -> str:
+    return " ".join(repr(thing).split())
+
+
+def _versions() -> dict[str, str]:
+    libraries = {
+        name: version(name) for name in ("scikit-learn", "numpy", "pandas", "scipy", "numba")
+    }
+    return {"skbnswarm": __version__, "Python": platform.python_version(), **libraries}
