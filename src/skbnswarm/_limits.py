@@ -1,10 +1,14 @@
 """The sizes past which we refuse at once, rather than run out of memory."""
 
+import math
+from collections.abc import Sequence
+
 MAX_STATES = 10_000
 MAX_NODES = 10_000
 MAX_TABLE_CELLS = 2**24
 MAX_PARENTS = 24
 MAX_BIF_BYTES = 2**28
+MAX_ELIMINATION_CELLS = 2**26
 
 
 def check_limit(size: float, limit: int, what: str, remedy: str = "") -> None:
@@ -12,3 +16,10 @@ def check_limit(size: float, limit: int, what: str, remedy: str = "") -> None:
     if size > limit:
         before, _, after = what.rpartition("{}")
         raise ValueError(f"{before}{int(size):,}{after}; the limit is {limit:,}. {remedy}".strip())
+
+
+def check_table(node: str, shape: Sequence[int]) -> None:
+    """Refuse a node's table that would be too large."""
+    if (size := math.prod(shape)) > MAX_TABLE_CELLS:
+        remedy = "Require fewer parents for it, or lower max_categories or n_bins."
+        check_limit(size, MAX_TABLE_CELLS, f"The table of {node!r} would have {{}} cells", remedy)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import logsumexp
+from scipy.special import comb, logsumexp
 
 from skbnswarm._network import elimination, messages
 from skbnswarm._network.elimination import Factors, TooLargeError, log_joint, most_probable_codes
@@ -153,3 +153,36 @@ def test_mismatched_arrays_never_reach_the_kernel():
             log_joint(factors, bad_codes, targets)
     with pytest.raises(ValueError, match="marginals"):
         log_joint(factors, codes, [], max_cells=8)
+
+
+@pytest.mark.parametrize("scale", [1.0, 1e-200])
+def test_one_long_sum_keeps_returning_to_python(monkeypatch, scale):
+    """Ctrl-C is heard only between kernel calls, so even a single answer must take several."""
+    pairs = list(itertools.combinations(range(22), 2))
+    agree = np.array([[[0.6, 0.4], [0.3, 0.7]], [[0.3, 0.7], [0.6, 0.4]]])
+    tables = [np.full(2, 0.5)] * 22 + [agree] * len(pairs)
+    observed = [*tables[:22], agree * scale, agree * scale, *tables[24:]]
+    factors = Factors.build([[]] * 22 + pairs, tables, observed)
+    codes = np.array([[2] * 22 + [0] * len(pairs)], dtype=np.uint8).T
+    calls, sum_rows = [], messages.sum_rows
+    monkeypatch.setattr(messages, "sum_rows", lambda *a: calls.append(sum_rows(*a)) or calls[-1])
+
+    ones = np.arange(23)
+    split = ones * (22 - ones)
+    terms = np.log(comb(22, ones) / 2**22) + split * np.log(0.5) + len(pairs) * np.log(0.6)
+    assert_allclose(log_joint(factors, codes, []), logsumexp(terms) + 2 * np.log(scale), rtol=1e-12)
+    assert calls.count((0, messages.PAUSED)) >= 2
+    best, log_probability = most_probable_codes(factors, codes[:, 0])
+    assert len(set(best[:22])) == 1
+    assert_allclose(log_probability, terms[0] + 2 * np.log(scale), rtol=1e-12)
+
+
+def test_a_long_plan_keeps_returning_to_python(monkeypatch):
+    step = np.array([[0.9999, 0.0001], [0.0002, 0.9998]])
+    tables = [np.array([0.3, 0.7]), *[step] * 2999]
+    factors = Factors.build([[], *([v] for v in range(2999))], tables)
+    calls, sum_rows = [], messages.sum_rows
+    monkeypatch.setattr(messages, "sum_rows", lambda *a: calls.append(sum_rows(*a)) or calls[-1])
+    result = log_joint(factors, np.full((3000, 1), 2, dtype=np.uint8), [2999])
+    assert_allclose(np.exp(result[0]), tables[0] @ np.linalg.matrix_power(step, 2999))
+    assert calls.count((0, messages.PAUSED)) >= 2

@@ -5,7 +5,7 @@ import pickle
 import sys
 import uuid
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
@@ -72,6 +72,8 @@ class _Hasher(NumpyHasher):
             obj = (obj.co_code, obj.co_names, constants)
         elif isinstance(obj, FunctionType | type):
             obj = self._identity(obj)
+        elif isinstance(obj, ModuleType):
+            obj = obj.__name__
         super().save(obj)
 
     def _identity(self, obj: Any) -> tuple[Any, ...]:
@@ -84,12 +86,17 @@ class _Hasher(NumpyHasher):
             return name, str(version)
         self._seen.add(obj)
         if isinstance(obj, type):
-            members = {key: getattr(m, "__func__", m) for key, m in vars(obj).items()}
-            return name, obj.__bases__, _code_and_constants(members)
+            members = {
+                key: getattr(member, "__func__", member)
+                for key, member in vars(obj).items()
+                if isinstance(member, FunctionType | staticmethod | classmethod | property)
+                or not hasattr(member, "__get__")  # Other descriptors are generated.
+            }
+            return name, obj.__bases__, _settings(members)
         used = {key: obj.__globals__.get(key) for key in _names(obj.__code__)}
         closure = [cell.cell_contents for cell in obj.__closure__ or ()]
         defaults = obj.__defaults__, obj.__kwdefaults__
-        return name, obj.__code__, defaults, closure, _code_and_constants(used)
+        return name, obj.__code__, defaults, closure, _settings(used)
 
 
 def _names(code: CodeType) -> set[str]:
@@ -97,10 +104,10 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _code_and_constants(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
-    kinds = FunctionType | type | int | float | str | tuple | list | dict
+def _settings(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The entries that may decide a result: all but the interpreter's own records."""
     return [
-        (key, value)
+        (key, value.fget if isinstance(value, property) else value)
         for key, value in sorted(namespace.items())
-        if isinstance(value, kinds) and (isinstance(value, FunctionType) or key[:2] != "__")
+        if isinstance(value, FunctionType) or not key.startswith(("__", "_abc_"))
     ]

@@ -103,16 +103,17 @@ def _read_variable(tokens: Tokens, variables: dict[str, _Variable]) -> None:
         raise ValueError(f"Variable {name!r} is declared twice.")
     check_limit(len(variables) + 1, MAX_NODES, "There are at least {} variables")
     tokens.expect("{")
-    states, labels = list[str](), None
+    states, labels = list[str](), list[str]()
     while not (states and tokens.accept("}")):
         if tokens.next == "property":
             key, _, value = tokens.free_text().partition("=")
-            labels = value.strip() if key.strip() == LABELS else labels
+            if key.startswith(LABELS):
+                labels.append(value.strip().removeprefix("x"))
         elif not states:
             states = _read_states(tokens, name)
         else:
             raise tokens.unexpected("'property' or '}'")
-    column = Categories(name, tuple(states)) if labels is None else _restore(labels, name, states)
+    column = _restore("".join(labels), name, states) if labels else Categories(name, tuple(states))
     variables[name] = _Variable(name, {state: code for code, state in enumerate(states)}, column)
 
 
@@ -133,15 +134,15 @@ def _read_states(tokens: Tokens, name: str) -> list[str]:
 
 
 def _restore(labels: str, name: str, states: list[str]) -> Column:
-    """The column that `write_bif` kept in a property."""
-    remedy = "Delete that property to read the file's own labels."
+    """The column that `write_bif` kept in properties."""
+    remedy = f"Delete its {LABELS} properties to read the file's own labels."
     try:
-        kept = json.loads(bytes.fromhex(labels.removeprefix("x")))
+        kept = json.loads(bytes.fromhex(labels))
         column, written = from_record(kept["column"]), kept["states"]
     except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise ValueError(f"The {LABELS} of {name!r} is damaged ({error}). {remedy}") from None
-    if written != states or column.n_states != len(states):
-        raise ValueError(f"The states of {name!r} no longer match its {LABELS}. {remedy}")
+        raise ValueError(f"The labels of {name!r} are damaged ({error}). {remedy}") from None
+    if written != states or max(2, column.n_states) != len(states):
+        raise ValueError(f"The states of {name!r} no longer match its labels. {remedy}")
     return column
 
 
@@ -234,7 +235,11 @@ def _table(child: _Variable) -> Array:
         raise ValueError(f"{_name_row(child, worst)} sums to {sums[worst]:.6g}, not 1.")
     sums[errors < 1e-12] = 1  # A table that we wrote comes back bit for bit.
     table /= sums[:, None]
-    return table.reshape(child.shape)
+    # Drop the second state that `write_bif` gave to each variable with only one.
+    real = tuple(slice(member.column.n_states) for member in [*child.parents, child])
+    if child.column.n_states < n_states:
+        table[:, 0] = 1
+    return np.ascontiguousarray(table.reshape(child.shape)[real])
 
 
 def _name_row(child: _Variable, row: np.intp) -> str:

@@ -14,7 +14,7 @@ from .._encoding.columns import Categories, Column
 from .._encoding.records import to_record
 from .._jit import Array
 
-# The property that holds a column's record, as JSON in hexadecimal: no reader trips over that.
+# Numbered properties with this prefix hold a column's record, as JSON in hexadecimal.
 LABELS = "skbnswarm_labels"
 
 _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "table"}
@@ -31,7 +31,8 @@ _SPELLINGS = [
     (r"(?<=\d)\.(?=\d)", "p"),
     (r"[^A-Za-z0-9]+", "_"),
 ]
-_LONGEST = 100
+# pyAgrum ends the whole process when it meets a very long word or property.
+_LONGEST_WORD, _LONGEST_PROPERTY = 100, 1000
 
 
 def write_bif(
@@ -42,14 +43,16 @@ def write_bif(
 ) -> None:
     """Write a network to a file."""
     names = identifiers([column.name for column in columns], "node", digits=False)
-    states = [identifiers(column.states, "s", digits=True) for column in columns]
+    # Other readers refuse a variable with one state, so it gets a second that never occurs.
+    labels = [[*column.states, *["unused"] * (column.n_states == 1)] for column in columns]
+    states = [identifiers(own, "s", digits=True) for own in labels]
     variables = list(map(_variable, columns, names, states))
     with open(path, "w", encoding="ascii", newline="\n") as file:
         file.write("network unknown {\n}\n")
         file.writelines(variables)
         for name, own, table in zip(names, parents, tables):
             given = {names[parent]: states[parent] for parent in own}
-            file.writelines(_probability(name, given, table))
+            file.writelines(_probability(name, given, _padded(table)))
 
 
 def identifiers(labels: Iterable[Any], prefix: str, digits: bool) -> list[str]:
@@ -70,15 +73,23 @@ def identifiers(labels: Iterable[Any], prefix: str, digits: bool) -> list[str]:
 def _plain(text: str, prefix: str, digits: bool) -> str:
     if digits and re.fullmatch(r"0|[1-9][0-9]{0,8}", text):
         return text
-    word = text[:_LONGEST]
+    word = text[:_LONGEST_WORD]
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", word):
         word = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
         for pattern, spelling in _SPELLINGS:
             word = re.sub(pattern, spelling, word)
         word = word.strip("_")
+    word = re.sub(r"(table|default)(?=[0-9eE])", r"\1_", word)  # pgmpy would see a table here.
     if word.lower() in _KEYWORDS:
         return f"{word}_"
     return word if word[:1].isalpha() else prefix + word
+
+
+def _padded(table: Array) -> Array:
+    if 1 not in table.shape:
+        return table
+    *parents, own = [(0, int(size == 1)) for size in table.shape]
+    return np.pad(np.pad(table, [*parents, (0, 0)], mode="edge"), [*[(0, 0)] * len(parents), own])
 
 
 def _variable(column: Column, name: str, states: list[str]) -> str:
@@ -86,7 +97,8 @@ def _variable(column: Column, name: str, states: list[str]) -> str:
     record = to_record(column)
     if record != to_record(Categories(name, tuple(states))):
         labels = json.dumps({"column": record, "states": states}, separators=(",", ":"))
-        lines.append(f"  property {LABELS} = x{labels.encode().hex()};")
+        pieces = labels.encode().hex(" ", -_LONGEST_PROPERTY // 2).split()
+        lines += [f"  property {LABELS}_{at} = x{piece};" for at, piece in enumerate(pieces)]
     return "\n".join([*lines, "}", ""])
 
 

@@ -83,7 +83,7 @@ def plot_contributions(parts: pd.Series, title: str, ax: Any = None) -> Any:
     ax.set_ylim(len(values) - 0.4, -0.6)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.use_sticky_edges = False
-    ax.margins(x=0.15)
+    ax.margins(x=0.2)
     ax.set_xlabel("contribution to the score (nats)")
     ax.set_title(printable(title, 60, lines=2), **LITERAL)
     return ax

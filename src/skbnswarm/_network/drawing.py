@@ -80,7 +80,9 @@ def draw(
         points = _trace(route, arrival, centres, sizes[:, 1], thickness[layer])
         _draw_edge(ax, points, width, scale, is_hub[route[0]])
     for node, label in enumerate(labels):
-        box = FancyBboxPatch(corners[node], *sizes[node], boxstyle="round,pad=0,rounding_size=5")
+        box = FancyBboxPatch(
+            corners[node], widths[node], heights[node], "round,pad=0,rounding_size=5"
+        )
         fill = _HUB_FILL if is_hub[node] else _FILL
         box.set(facecolor=fill, edgecolor=_EDGE, linewidth=0.8 * scale, zorder=3)
         ax.add_artist(box)

@@ -10,7 +10,7 @@ from .._limits import MAX_ELIMINATION_CELLS, MAX_TABLE_CELLS, check_limit
 from . import messages
 from .factors import MARGINAL, Factors
 from .messages import LOG_MAX, NEEDS_ROOM, TOO_LARGE, Room
-from .planning import NONE, Plan, make_plan
+from .planning import NONE, Plan, begin_plan, extend_plan
 
 __all__ = ["Factors", "TooLargeError", "log_joint", "most_probable_codes"]
 
@@ -79,14 +79,19 @@ def log_joint(
 
 def most_probable_codes(factors: Factors, codes: Array) -> tuple[Array, float]:
     """The most probable completion of one row of codes, and its log-probability."""
-    plan = Plan.empty(factors, np.count_nonzero(codes >= factors.states))
+    plan = Plan.empty(factors, int((codes >= factors.states).sum()))
     messages.read_row(factors, plan, np.array([codes], dtype=np.uint16), 0)
-    fits = make_plan(factors, plan, MAX_ELIMINATION_CELLS, False, False)
-    if not fits or plan.totals[0]["cells"] > MAX_ELIMINATION_CELLS:
+    begin_plan(factors, plan, False)
+    totals, fits = plan.totals[0], True
+    while fits and totals["waiting"]:
+        fits = extend_plan(factors, plan, MAX_ELIMINATION_CELLS, False)
+    if not fits or totals["cells"] > MAX_ELIMINATION_CELLS:
         raise TooLargeError
     room = Room.of(factors, plan)
     messages.list_offsets(plan, room.offsets)
-    messages.send(factors.values, plan, room, NONE, LOG_MAX)
-    log_probability = messages.total(factors.values, plan, room.messages, LOG_MAX)
+    totals["term"], totals["level"], totals["mode"] = len(codes), NONE, LOG_MAX
+    while totals["term"]:
+        messages.send(factors.values, plan, room)
+    log_probability = messages.total(factors.values, plan, room.messages)
     messages.trace_back(factors.values, plan, room.messages)
     return plan.nodes["state"].copy(), log_probability

@@ -7,7 +7,16 @@ import numpy as np
 
 from .._jit import Array, kernel
 from .factors import Factors
-from .planning import BLOCK_CELLS, KNOWN, NONE, UNKNOWN, Plan, make_plan
+from .planning import (
+    BLOCK_CELLS,
+    KNOWN,
+    NONE,
+    STEPS_PER_CALL,
+    UNKNOWN,
+    Plan,
+    begin_plan,
+    extend_plan,
+)
 
 # How messages are formed: sums of products, the same on logarithms, or maxima on logarithms.
 SUM, LOG_SUM, LOG_MAX = 0, 1, 2
@@ -50,38 +59,43 @@ def sum_rows(
 ) -> tuple[int, int]:
     """Fill ``out`` from its cell ``done`` for a while. Return the cells done, and why it ended."""
     nodes, terms, totals = plan.nodes, plan.terms, plan.totals[0]
-    effort, begun = 0, done
+    effort = 0
     while done < out.size and effort < _CELLS_PER_CALL:
         row, column = done // out.shape[1], done % out.shape[1]
-        level = len(targets)  # Messages below this level still hold from the cell before.
-        if column == 0 or done == begun:
-            level = NONE
-            if read_row(factors, plan, rows, row):
-                effort += 64 * (len(nodes) + totals.variables**2)
-                if not make_plan(factors, plan, max_cells, bounded, np.bool_(True)):
+        if not totals.term:
+            if column == 0:
+                if read_row(factors, plan, rows, row):
+                    begin_plan(factors, plan, True)
+                effort += 64 * min(totals.waiting, STEPS_PER_CALL) * totals.variables
+                if not extend_plan(factors, plan, max_cells, bounded):
                     return done, TOO_LARGE
-            if totals.cells > max_cells and not bounded:
-                return done, TOO_LARGE
-            if totals.cells > len(room.messages) or totals.offsets > len(room.offsets):
-                return done, NEEDS_ROOM
-            if not totals.indexed:
-                list_offsets(plan, room.offsets)
-        rest = column
-        for position in range(len(targets) - 1, -1, -1):
-            target = targets[position]
-            state, rest = rest % factors.states[target], rest // factors.states[target]
-            if state != nodes[target].state:
-                level = min(level, position)
-                _set_state(factors.first_use, factors.uses, nodes, terms, target, state)
+                if totals.waiting:
+                    continue
+                if totals.cells > max_cells and not bounded:
+                    return done, TOO_LARGE
+                if totals.cells > len(room.messages) or totals.offsets > len(room.offsets):
+                    return done, NEEDS_ROOM
+                if not totals.indexed:
+                    list_offsets(plan, room.offsets)
+            # Plain messages that depend on no changed target still hold from the cell before.
+            level = len(targets) if column and totals.mode == SUM else NONE
+            rest = column
+            for position in range(len(targets) - 1, -1, -1):
+                target = targets[position]
+                state, rest = rest % factors.states[target], rest // factors.states[target]
+                if state != nodes[target].state:
+                    level = min(level, position)
+                    _set_state(factors.first_use, factors.uses, nodes, terms, target, state)
+            totals.term, totals.level, totals.mode = len(nodes), level, SUM
 
-        # Plain products are fast, and a result far from zero proves that underflow lost nothing.
-        effort += len(nodes) + send(factors.values, plan, room, level, np.int64(SUM))
-        out[row, column] = total(factors.values, plan, room.messages, np.int64(SUM))
-        done += 1
-        if math.isnan(out[row, column]):
-            effort += 16 * send(factors.values, plan, room, np.int64(NONE), np.int64(LOG_SUM))
-            out[row, column] = total(factors.values, plan, room.messages, np.int64(LOG_SUM))
-            begun = done  # The messages now hold logarithms, so the next cell starts afresh.
+        effort += 4 * len(nodes) + send(factors.values, plan, room)
+        if not totals.term:
+            # Plain products are fast, and a result far from zero proves underflow lost nothing.
+            out[row, column] = total(factors.values, plan, room.messages)
+            if totals.mode == SUM and math.isnan(out[row, column]):
+                totals.term, totals.level, totals.mode = len(nodes), NONE, LOG_SUM
+            else:
+                done += 1
     return done, PAUSED
 
 
@@ -91,9 +105,9 @@ def read_row(factors: Factors, plan: Plan, rows: Array, row: int) -> bool:
     nodes, changed = plan.nodes, False
     for node in range(len(nodes)):
         if nodes[node].role < 0:
-            state, role = np.int64(rows[row, node]), KNOWN
+            state, role = int(rows[row, node]), KNOWN
             if state >= factors.states[node]:
-                state, role = np.int64(0), UNKNOWN
+                state, role = 0, UNKNOWN
             changed |= role != nodes[node].role
             nodes[node].role = role
             _set_state(factors.first_use, factors.uses, nodes, plan.terms, node, state)
@@ -135,17 +149,21 @@ def list_offsets(plan: Plan, offsets: Array) -> None:
 
 
 @kernel
-def send(values: Array, plan: Plan, room: Room, level: int, mode: int) -> int:
-    """Compute the messages of this level and above, and return how many cells that read."""
-    terms, scopes, variables = plan.terms, plan.scopes, plan.variables
+def send(values: Array, plan: Plan, room: Room) -> int:
+    """Go on with the pass in the plan's totals for a while, and return the effort spent."""
+    totals, terms, scopes, variables = plan.totals[0], plan.terms, plan.scopes, plan.variables
     messages, offsets, product = room.messages, room.offsets, room.product
-    effort = 0
-    for new in range(len(plan.nodes), plan.totals[0].terms):
+    mode, effort = totals.mode, 0
+    for new in range(totals.term, totals.terms):
         message = terms[new]
-        if message.summed == NONE or message.level < level:
+        if message.summed == NONE or message.level < totals.level:
             continue
         states, block = variables[message.summed].states, message.block
-        for out in range(message.start, message.start + message.cells, block):
+        first, totals.cell = totals.cell, 0
+        for out in range(message.start + first, message.start + message.cells, block):
+            if effort > _CELLS_PER_CALL:
+                totals.term, totals.cell = new, out - message.start
+                return effort
             for cell in range(block * states):
                 product[cell] = 1.0 if mode == SUM else 0.0
             old = message.first
@@ -161,7 +179,7 @@ def send(values: Array, plan: Plan, room: Room, level: int, mode: int) -> int:
                     for cell in range(block * states):
                         value = source[at + offsets[listed + np.uint64(cell)]]
                         product[cell] += math.log(value) if term.summed == NONE else value
-                effort += block * states + 8
+                effort += block * states * (1 if mode == SUM else 8) + 8
                 old = term.sibling
             _reduce(product, block, states, mode, messages, out)
             # On to the next block. After the last, every state is back at 0.
@@ -170,6 +188,7 @@ def send(values: Array, plan: Plan, room: Room, level: int, mode: int) -> int:
                 variable.state = (variable.state + 1) % variable.states
                 if variable.state:
                     break
+    totals.term = 0
     return effort
 
 
@@ -201,11 +220,11 @@ def _reduce(product: Array, block: int, states: int, mode: int, messages: Array,
 
 
 @kernel
-def total(values: Array, plan: Plan, messages: Array, mode: int) -> float:
-    """The logarithm of the live terms' product; NaN if a plain message may have underflowed."""
-    logarithm, product = 0.0, 1.0
-    for position in range(plan.totals[0].live):
-        term = plan.terms[plan.live[position]]
+def total(values: Array, plan: Plan, messages: Array) -> float:
+    """The logarithm of the closed terms' product; NaN if a plain message may have underflowed."""
+    mode, logarithm, product = plan.totals[0].mode, 0.0, 1.0
+    for position in range(plan.totals[0].closed):
+        term = plan.terms[plan.closed[position]]
         value = values[term.start + term.shift] if term.summed == NONE else messages[term.start]
         if term.summed != NONE and mode != SUM:
             logarithm += value

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from .strength import expected_counts, parent_information
 from .values import best_values, encode_evidence, fill_gaps, match_columns, position_of, raws_at
 
 Node = str | int
-Evidence = Mapping[Any, Any] | pd.Series | None
+Evidence: TypeAlias = Mapping[Any, Any] | pd.Series | None
 
 _CELLS_PER_CHUNK = 2**22
 _MAX_NODES_IN_NOTEBOOK = 300
@@ -365,7 +365,8 @@ class BayesianNetwork:
             return None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_factors"}
+        cached = vars(BayesianNetwork)
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     @cached_property
     def _factors(self) -> Factors:
@@ -375,14 +376,18 @@ class BayesianNetwork:
     def _positions(self) -> dict[str, int]:
         return {node: position for position, node in enumerate(self.nodes)}
 
+    @cached_property
+    def _levels(self) -> list[pd.Index]:
+        """Each node's states. Building such an index takes longer than a small query."""
+        return [pd.Index(list(column.states), name=column.name) for column in self._columns]
+
     def _position(self, node: Node) -> int:
         return position_of(node, self._positions)
 
     def _index(self, positions: Sequence[int]) -> pd.Index:
         """The joint states of these nodes, the last varying fastest."""
-        columns = [self._columns[position] for position in positions]
-        levels = [pd.Index(list(column.states), name=column.name) for column in columns]
-        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
+        levels = [self._levels[position] for position in positions]
+        return levels[0].copy() if len(levels) == 1 else pd.MultiIndex.from_product(levels)
 
     def _encode(self, table: Any, places: Sequence[int | None]) -> Array:
         return encode(self._columns, raws_at(table, places), table.shape[0])

@@ -18,6 +18,7 @@ KNOWN, UNKNOWN, UNSET = -1, -2, -3
 NONE = -1
 MAX_WIDTH = 32  # Variables have two states or more, so no term that fits in memory has more.
 BLOCK_CELLS = 512  # A message is computed in blocks that stay in the processor's cache.
+STEPS_PER_CALL = 128  # Planning for thousands of variables must hear Ctrl-C too.
 
 _NODE = np.dtype(
     [
@@ -56,7 +57,20 @@ _TERM = np.dtype(
     ]
 )
 _TOTALS = np.dtype(
-    [(name, np.int64) for name in ("variables", "terms", "live", "cells", "offsets", "indexed")]
+    [
+        ("variables", np.int64),
+        ("waiting", np.int64),  # The variables that the plan has yet to sum out.
+        ("terms", np.int64),
+        ("live", np.int64),
+        ("closed", np.int64),
+        ("cells", np.int64),
+        ("offsets", np.int64),
+        ("indexed", np.int64),  # Whether the offsets have been listed.
+        ("mode", np.int64),  # The rest is for a pass over the messages: how they are formed,
+        ("level", np.int64),  # the lowest level that has changed,
+        ("term", np.int64),  # and where it has paused, with 0 for a pass that is over.
+        ("cell", np.int64),
+    ]
 )
 
 
@@ -68,7 +82,8 @@ class Plan(NamedTuple):
     variables: Array
     terms: Array
     scopes: Array  # For each term, its variables and their strides.
-    live: Array  # The terms that are no message's input.
+    live: Array  # The terms that have variables, and are no message's input yet.
+    closed: Array  # The terms that have none.
     links: Array  # How many live terms hold each pair of variables.
     queue: Array
 
@@ -86,18 +101,26 @@ class Plan(NamedTuple):
             np.zeros(n_terms, _TERM),
             np.empty((n_terms, MAX_WIDTH, 2), np.int64),
             np.empty(n_terms, np.int64),
+            np.empty(n_terms, np.int64),
             np.zeros((max_variables, max_variables), np.uint16),
             np.empty(n_nodes, np.int64),
         )
 
 
 @kernel
-def make_plan(factors: Factors, plan: Plan, max_cells: int, bounded: bool, prune: bool) -> bool:
-    """Plan for the nodes' roles. A bucket past ``max_cells`` is split, or else returns False."""
-    totals = plan.totals[0]
+def begin_plan(factors: Factors, plan: Plan, prune: bool) -> None:
+    """Start a plan for the nodes' roles, which `extend_plan` carries on until no variable waits."""
     _find_variables(factors, plan, prune)
     _add_tables(factors, plan)
-    for _ in range(totals.variables):
+    plan.totals[0].waiting = plan.totals[0].variables
+
+
+@kernel
+def extend_plan(factors: Factors, plan: Plan, max_cells: int, bounded: bool) -> bool:
+    """Plan some more steps. A bucket past ``max_cells`` is split, or else returns False."""
+    totals = plan.totals[0]
+    for _ in range(min(totals.waiting, STEPS_PER_CALL)):
+        totals.waiting -= 1
         chosen = _choose(plan.variables, totals.variables, plan.links, plan.queue, max_cells)
         if plan.variables[chosen].cells > max_cells and not bounded:
             return False
@@ -140,7 +163,7 @@ def _find_variables(factors: Factors, plan: Plan, prune: bool) -> None:
 def _add_tables(factors: Factors, plan: Plan) -> None:
     nodes, totals = plan.nodes, plan.totals[0]
     totals.terms = len(nodes)
-    totals.live = totals.cells = totals.offsets = totals.indexed = 0
+    totals.live = totals.closed = totals.cells = totals.offsets = totals.indexed = 0
     for node in range(len(nodes)):
         term = plan.terms[node]
         term.start = factors.starts[OBSERVED if nodes[node].role == KNOWN else TABLE, node]
@@ -155,9 +178,18 @@ def _add_tables(factors: Factors, plan: Plan) -> None:
                 plan.scopes[node, term.width, 0] = member.variable
                 plan.scopes[node, term.width, 1] = factors.axes[axis, 1]
                 term.width += 1
-        _link(plan.links, plan.scopes, node, term.width, np.int64(1))
-        plan.live[totals.live] = node
-        totals.live += 1
+        _link(plan.links, plan.scopes, node, term.width, 1)
+        _enlist(plan.totals, plan.live, plan.closed, node, term.width)
+
+
+@kernel
+def _enlist(totals: Array, live: Array, closed: Array, term: int, width: int) -> None:
+    if width:
+        live[totals[0].live] = term
+        totals[0].live += 1
+    else:
+        closed[totals[0].closed] = term
+        totals[0].closed += 1
 
 
 @kernel
@@ -231,8 +263,8 @@ def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> b
                 message.cells *= variable.states
         terms[old].consumer, terms[old].sibling = new, message.first
         message.first, message.level = old, max(message.level, terms[old].level)
-    plan.live[n_live] = new
-    totals.live, totals.terms = n_live + 1, new + 1
+    totals.live, totals.terms = n_live, new + 1
+    _enlist(plan.totals, plan.live, plan.closed, new, message.width)
 
     # A new link lowers the fill of the variables that neighbour both of its ends.
     for i in range(message.width):
@@ -242,7 +274,7 @@ def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> b
                 for other in range(totals.variables):
                     if plan.links[one, other] and plan.links[two, other]:
                         variables[other].stale = 1
-    _link(plan.links, scopes, new, message.width, np.int64(1))
+    _link(plan.links, scopes, new, message.width, 1)
 
     message.start = totals.cells
     totals.cells += message.cells
@@ -255,7 +287,7 @@ def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> b
 
     old = message.first
     while old != NONE:
-        _link(plan.links, scopes, old, terms[old].width, np.int64(-1))
+        _link(plan.links, scopes, old, terms[old].width, -1)
         terms[old].offsets = totals.offsets
         totals.offsets += message.block * states
         old = terms[old].sibling

@@ -111,8 +111,8 @@ def fill_gaps(series: pd.Series, rows: Array, values: Raw) -> pd.Series:
     fitting = pd.Series(values).infer_objects().array
     filled = series.array.copy()
     try:
-        if series.dtype.kind == "f" and fitting.dtype.kind not in "iuf":
-            raise TypeError  # NumPy would turn True or "1" into 1.0.
+        if series.dtype.kind in "iuf" and fitting.dtype.kind not in "iuf":
+            raise TypeError  # Assignment would turn True or "1" into the number 1.
         filled[rows] = fitting
     except (TypeError, ValueError):
         filled = series.to_numpy(dtype=object, copy=True)

@@ -27,7 +27,7 @@ def read_excel(path: Path, sheet: str | None, skip_rows: int) -> pd.DataFrame:
         names = book.sheet_names
         if sheet not in names and (sheet is not None or len(names) > 1):
             raise ValueError(f"The workbook has the sheets {names}. Pick one with sheet (--sheet).")
-        cells = book.parse(sheet or 0, header=None, dtype=object, na_filter=False)
+        cells = pd.read_excel(book, sheet or 0, header=None, dtype=object, na_filter=False)
     cells = _numbered(cells).iloc[skip_rows:].map(lambda cell: "" if pd.isna(cell) else cell)
     return cells[cells.map(lambda cell: bool(str(cell).strip())).any(axis=1)].astype(object)
 

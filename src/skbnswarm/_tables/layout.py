@@ -36,8 +36,11 @@ def name_columns(
 
     sample = _as_text(cells.iloc[:_SAMPLE_ROWS])
     given = sample.iloc[0].tolist()
+    copies = cells.index[(cells == cells.iloc[0]).all(axis=1)][1:]
     if header is None:
-        _check_first_row_is_names(sample)
+        _check_first_row_is_names(sample.drop(index=copies, errors="ignore"))
+    if len(copies) and len(given) > 1:
+        raise ValueError(f"Line {copies[0]} repeats the header. Remove it.")
     names = [name or number for name, number in zip(given, numbered)]
     rows = cells.iloc[1:].set_axis(names, axis=1)
     # A separator at the end of each line, or a sheet's margin, leaves a column with nothing in it.
@@ -54,9 +57,6 @@ def name_columns(
             f"Line {cells.index[0]} has duplicate column names: {repeated}. Rename them, or, if "
             f"the file has no header, pass {NO_HEADER}."
         )
-    for line, row in rows[rows.iloc[:, 0] == cells.loc[:, used].iat[0, 0]].iterrows():
-        if len(row) > 1 and row.tolist() == cells.iloc[0][used].tolist():
-            raise ValueError(f"Line {line} repeats the header. Remove it.")
     return rows
 
 

@@ -1,0 +1,1 @@
+"""Classifiers in which the class is a parent of every column."""

@@ -1,0 +1,194 @@
+"""Learn one network of a classifier: its start, its search, its weights and its counts."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._counts.table import Table, take_rows, take_variables, thin, unit_rows
+from .._estimators.base import History
+from .._estimators.constraints import Constraints
+from .._estimators.running import Run
+from .._estimators.training import Training
+from .._graph.families import parent_lists
+from .._graph.rules import FORBIDDEN, Rules, free_edges, required_graph
+from .._jit import Array
+from .._limits import MAX_TABLE_CELLS
+from .._model.member import Member, count_member
+from .._scoring.blocks import make_blocks
+from .._scoring.families import make_scorer
+from .._scoring.fitness import EdgeFitness, Fitness, evaluate
+from .._scoring.pairwise import information, relevance, shortlist
+from .._scoring.rows import RowFitness, make_row_fitness, max_rows
+from .._scoring.smoothing import BACKOFF_STRENGTH
+from .._scoring.weights import refit_weights
+from .._search import tan
+from .._search.network import flip_all
+from .._search.problem import Problem
+from .._search.progress import Progress
+from .._K import K
+
+_MAX_SEARCH_CELLS = 2**20
+_SCORES = {"ll": "k2", "bic": "mdl"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How each network is learned. With no search, its start is the result."""
+
+    constraints: Constraints
+    smoothing: str | float
+    node_weights: bool
+    in_ensemble: bool
+    root: int | None = None
+    search: Callable[[Problem], Array] | None = None
+    fitness: str = "loo"
+    local_search: bool = False
+    max_candidates: int | None = None
+    max_samples: int | None = None
+
+    @property
+    def needs_held_out(self) -> bool:
+        return self.node_weights or self.in_ensemble
+
+
+def fit_member(
+    plan: Plan, training: Training, run: Run, index: int, share_of_time: float
+) -> tuple[Member, float, History] | None:
+    """The network, its leave-one-out loss if that was needed, and its history.
+
+    None if the whole fit's time is up, unless this is the first network.
+    """
+    if index and not run.progress().in_time():
+        return None
+    table, progress = training.table_for(index), run.progress(share_of_time)
+    target, active = len(table.n_states) - 1, plan.constraints.active
+    rows = take_variables(table, np.append(active, target))
+    learner = _Learner(plan, rows, run.rngs[index], progress, index)
+    graph = learner.learn()
+    parents = plan.constraints.parents(graph, learner.relevance, target)
+    parents = [[target, *own] for own in parents] + [[]]
+    member = count_member(training.columns[index], parents, table, table.n_states[-1])
+    member = replace(member, strength=learner.strength)
+    loss = math.inf
+    extra = None
+    if plan.needs_held_out and (held_out := learner.weigh(graph)) is not None:
+        loss = -evaluate(held_out, graph, False) - held_out.edge_cost * graph[:, 0].sum()
+        loss /= held_out.row_weights.sum()
+        weights, member.offsets[:] = np.split(held_out.node_weights, [len(active)])
+        member.weights[:-1], member.weights[active] = weights.mean(), weights
+        extra = held_out, active
+    return member, loss, progress.history, extra
+
+
+class _Learner:
+    """Works on the active columns and the class."""
+
+    def __init__(
+        self, plan: Plan, table: Table, rng: np.random.Generator, progress: Progress, index: int
+    ) -> None:
+        self.plan, self.rng, self.progress, self.index = plan, rng, progress, index
+        self.n_nodes, self.n_classes = len(table.n_states) - 1, int(table.n_states[-1])
+        self.table = thin(table, plan.max_samples, rng)
+        self.relevance = np.zeros((self.n_nodes, self.n_nodes))
+        self.held_out: RowFitness | None = None
+        self.strength = K('M0', BACKOFF_STRENGTH)
+        cells = (MAX_TABLE_CELLS if plan.search is None else _MAX_SEARCH_CELLS) / self.n_classes
+        if plan.search is not None and plan.fitness == "loo":
+            # A table with far more cells than rows is slow to fill and seldom helps.
+            cells = min(cells, max(K('CELLS',2) * min(table.weights.sum(), 2**15), 256))
+        self.rules = plan.constraints.rules(table.n_states[:-1], cells)
+
+    def learn(self) -> Array:
+        plan, progress, graph = self.plan, self.progress, required_graph(self.rules)
+        gains = self.relevance
+        if self.rules.max_parents and self.n_classes > 1:
+            gains = self._information()
+            graph = self._start(gains)
+        fitness = self._fitness(graph, gains) if plan.search is not None else None
+        if plan.search is None or fitness is None:
+            gain = sum(gains[child, own].sum() for child, own in enumerate(parent_lists(graph)))
+            progress.history.append((1, gain, 1, time.time() - progress.budget.started))
+            return graph
+        problem = Problem(fitness, self.rules, self._edges(graph), graph, self.rng, progress)
+
+        def refine(graph: Array) -> None:
+            if plan.local_search:
+                flip_all(problem, graph)
+            if plan.node_weights and fitness is self.held_out:
+                self.weigh(graph)
+
+        if plan.node_weights and fitness is self.held_out:
+            self.weigh(graph)
+        refines = plan.local_search or (plan.node_weights and fitness is self.held_out)
+        return plan.search(replace(problem, refine=refine if refines else None, tolerance=K('TOL',0)+K('RTOL',0)*self.table.weights.sum()))
+
+    def weigh(self, graph: Array) -> RowFitness | None:
+        """The graph's leave-one-out scores, with the weights refitted if there are to be any."""
+        if self.held_out is None:
+            self.held_out = self._row_fitness(graph, True)
+        if self.held_out is not None:
+            evaluate(self.held_out, graph, True)
+            if self.plan.node_weights:
+                refit_weights(self.held_out, K('OFFS',1))
+        return self.held_out
+
+    def _information(self) -> Array:
+        table = unit_rows(self.table, 4 * len(self.table.weights))
+        scorer = make_scorer(table, "likelihood", given=self.n_nodes, n_slots=1)
+        gains = information(scorer, self.n_nodes, self.progress.batches)
+        self.relevance = relevance(gains, scorer)
+        return gains
+
+    def _start(self, gains: Array) -> Array:
+        """TAN. In an ensemble a randomised TAN, or every other time naive Bayes, if searching."""
+        searching, root = self.plan.search is not None, self.plan.root
+        if searching and self.index % int(K('NBEVERY',2)) == 1:
+            return required_graph(self.rules)
+        if self.index:
+            noise = self.rng.normal(0, 0.25, gains.shape)
+            gains = np.maximum(gains, 0) * np.exp(noise + noise.T)
+            root = int(self.rng.integers(self.n_nodes)) if root is None else root
+        return tan.search(gains, self.rules, root)
+
+    def _edges(self, start: Array) -> Array:
+        allowed = self.rules.status != FORBIDDEN
+        among = shortlist(self.relevance, allowed, self.plan.max_candidates)
+        if among is not None:
+            for child, own in enumerate(parent_lists(start)):
+                among[child, own] = among[own, child] = True
+        return free_edges(self.rules, among)
+
+    def _fitness(self, start: Array, gains: Array) -> Fitness | None:
+        name = self.plan.fitness
+        if name == "cmi":
+            return EdgeFitness(gains / self.table.weights.sum())
+        if name in _SCORES:
+            table = unit_rows(self.table, 4 * len(self.table.weights))
+            return make_scorer(table, _SCORES[name], given=self.n_nodes)
+        if name == "err":
+            return self._row_fitness(start, False)
+        self.held_out = self._row_fitness(start, True)
+        return self.held_out
+
+    def _row_fitness(self, graph: Array, held_out: bool) -> RowFitness | None:
+        """None if there is nothing to predict, nothing to predict it from, or no time."""
+        if self.n_classes < 2 or not self.n_nodes:
+            return None
+        table = thin(self.table, max_rows(self.n_nodes, self.n_classes), self.rng)
+        order = np.argsort(table.codes[-1], kind="stable")
+        table = take_rows(table, order, table.weights[order])
+        cells = _largest_table(self.rules, graph, self.plan.search is not None)
+        blocks = make_blocks(table, self.relevance, self.plan.smoothing, self.strength, held_out, cells)
+        return make_row_fitness(blocks, graph, self.progress.batches)
+
+
+def _largest_table(rules: Rules, graph: Array, searching: bool) -> int:
+    n_states = rules.n_states.tolist()
+    sizes = (
+        math.prod(n_states[node] for node in (child, *own))
+        for child, own in enumerate(parent_lists(graph))
+    )
+    return max(*sizes, int(rules.max_cells) * searching)

@@ -1,0 +1,1 @@
+"""The counts table: weighted rows of codes, counted by family."""

@@ -1,0 +1,126 @@
+"""Weighted rows stored by column, and dense counts over them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import Array, kernel
+from .._random import mix
+
+_CHUNK = 2048  # Rows whose cell indices stay in the first-level cache.
+
+
+class Table(NamedTuple):
+    """Rows with their weights. A code of ``n_states[v]`` means that v is unknown."""
+
+    codes: Array  # variables by rows
+    weights: Array
+    n_states: Array
+    has_gaps: Array  # whether each variable is ever unknown
+
+
+def make_table(codes: Array, n_states: Sequence[int] | Array, weights: Array | None) -> Table:
+    """Check the codes, since no kernel will, and build a table."""
+    n_states = np.asarray(n_states, dtype=np.int64)
+    highest = codes.max(axis=1, initial=0)
+    if (highest > n_states).any():
+        raise ValueError(f"Variable {np.argmax(highest > n_states)} has a code past its states.")
+    if weights is None:
+        weights = np.ones(codes.shape[1])
+    return Table(np.ascontiguousarray(codes), weights, n_states, highest == n_states)
+
+
+def take_rows(table: Table, rows: Array, weights: Array) -> Table:
+    """A table of these rows, with new weights."""
+    return table._replace(codes=table.codes.take(rows, axis=1), weights=weights)
+
+
+def take_variables(table: Table, variables: Array) -> Table:
+    """A table of these variables, given in rising order."""
+    if len(variables) == len(table.n_states):
+        return table
+    codes, weights, n_states, has_gaps = table
+    return Table(codes[variables], weights, n_states[variables], has_gaps[variables])
+
+
+def distinct(table: Table) -> Table:
+    """Merge equal rows, in an order that depends only on what they hold.
+
+    Everything random draws on this form, so a weight of 3 equals three copies in any order.
+    """
+    hashes = np.zeros(len(table.weights), dtype=np.uint64)
+    _hash_rows(table.codes, hashes)
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
+    return take_rows(table, order[starts], np.add.reduceat(table.weights[order], starts))
+
+
+def thin(table: Table, max_rows: int | None, rng: np.random.Generator) -> Table:
+    """About ``max_rows`` rows drawn without replacement, counting a weight as that many rows."""
+    if max_rows is None or len(table.weights) <= max_rows:
+        return table
+    copies = np.ceil(np.minimum(table.weights, 2.0**53))
+    kept = rng.binomial(copies.astype(np.int64), max_rows / copies.sum())
+    kept[0] += not kept.any()
+    rows = np.flatnonzero(kept)
+    return take_rows(table, rows, kept[rows] * (table.weights[rows] / copies[rows]))
+
+
+def unit_rows(table: Table, max_rows: int) -> Table:
+    """Whole weights written out as copies, if that makes at most ``max_rows`` rows."""
+    weights = table.weights
+    if weights.sum() > max_rows or weights.max() == 1 or (weights != np.floor(weights)).any():
+        return table
+    rows = np.repeat(np.arange(len(weights)), weights.astype(np.int64))
+    return take_rows(table, rows, np.ones(len(rows)))
+
+
+def dense_counts(table: Table, variables: Sequence[int]) -> Array:
+    """Summed weights with one axis per variable, skipping rows in which one is unknown."""
+    shape = [int(table.n_states[variable]) for variable in variables]
+    counts = np.zeros(math.prod(shape) + 1)
+    _count(table, np.array(variables, dtype=np.int32), np.empty(_CHUNK, np.uint32), counts)
+    return counts[:-1].reshape(shape)
+
+
+@kernel
+def find_cells(table: Table, variables: Array, start: int, cells: Array) -> int:
+    """Fill ``cells`` with the dense index of each row from ``start``; return the number of cells.
+
+    That number is also the index given to a row with an unknown value.
+    """
+    n_cells = 1
+    for row in range(len(cells)):
+        cells[row] = 0
+    for variable in variables:
+        codes, radix = table.codes[variable, start:], np.uint32(table.n_states[variable])
+        for row in range(len(cells)):
+            cells[row] = cells[row] * radix + codes[row]
+        n_cells *= table.n_states[variable]
+    for variable in variables:
+        if table.has_gaps[variable]:
+            codes, radix = table.codes[variable, start:], np.uint32(table.n_states[variable])
+            for row in range(len(cells)):
+                cells[row] = np.uint32(n_cells) if codes[row] == radix else cells[row]
+    return n_cells
+
+
+@kernel
+def _count(table: Table, variables: Array, scratch: Array, counts: Array) -> None:
+    for start in range(0, len(table.weights), len(scratch)):
+        weights = table.weights[start : start + len(scratch)]
+        cells = scratch[: len(weights)]
+        find_cells(table, variables, start, cells)
+        for row in range(len(cells)):
+            counts[cells[row]] += weights[row]
+
+
+@kernel
+def _hash_rows(codes: Array, hashes: Array) -> None:
+    for variable in range(len(codes)):
+        column = codes[variable]
+        for row in range(len(hashes)):
+            hashes[row] = mix(hashes[row] + np.uint64(column[row]))

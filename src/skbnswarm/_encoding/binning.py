@@ -1,0 +1,160 @@
+"""Where to cut a numeric column: at quantiles, or where the class changes."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._jit import Array, kernel
+from .columns import Bins
+
+_GRID = 252  # Candidate cuts. With the gap state and the unknown code, their bins fit in a byte.
+_DAY = 86_400.0
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A column's distinct finite values, and the weight up to and including each.
+
+    A *boundary* b lies between values b and b + 1.
+    """
+
+    values: Array
+    below: Array
+
+    @classmethod
+    def of(cls, numbers: Array, weights: Array | None) -> "Spread":
+        finite = np.isfinite(numbers)
+        if weights is None:
+            values = np.sort(numbers[finite])
+            below = np.arange(1.0, len(values) + 1)
+        else:
+            order = np.flatnonzero(finite)[np.argsort(numbers[finite])]
+            values, below = numbers[order], np.cumsum(weights[order])
+        last = np.append(values[1:] != values[:-1], True)[: len(values)]
+        return cls(values[last] + 0.0, below[last])  # Adding 0 turns -0 into 0.
+
+    @cached_property
+    def grid(self) -> Array:
+        """Every boundary; or, among too many, some spaced by weight and some by rank."""
+        n_boundaries = len(self.values) - 1
+        if n_boundaries <= _GRID:
+            return np.arange(n_boundaries)
+        by_rank = np.linspace(0, n_boundaries - 1, _GRID // 4).astype(np.int64)
+        return np.union1d(self.quantiles(_GRID - len(by_rank)), by_rank)
+
+    def quantiles(self, n_bins: int) -> Array:
+        """The boundaries that come nearest to making bins of equal weight."""
+        return _nearest(self.below[:-1], np.arange(1, n_bins) / n_bins * self.below[-1])
+
+    def jittered(self, n_bins: int, rng: np.random.Generator) -> Array:
+        """Positions in the grid for about ``n_bins`` bins of roughly equal weight."""
+        n_bins = max(2, n_bins + int(rng.integers(-2, 2)))
+        shares = (np.arange(0.5, n_bins - 1) + rng.random(n_bins - 1)) / n_bins
+        return _nearest(self.below[self.grid], shares * self.below[-1])
+
+    def medians(self, boundaries: Array) -> Array:
+        ends = np.concatenate([[0], self.below[boundaries], self.below[-1:]])
+        middle = np.searchsorted(self.below, (ends[:-1] + ends[1:]) / 2)
+        return self.values[middle]
+
+    def cuts(self, boundaries: Array, unit: str) -> Array:
+        """A number near the middle of each boundary that is short to write."""
+        low, high = self.values[boundaries], self.values[boundaries + 1]
+        middle, reach = low / 2 + high / 2, high / 2 - low / 2
+        with np.errstate(all="ignore"):
+            power = np.floor(np.log10(reach))
+            scale = 10.0 ** np.abs(power)
+            cuts = np.where(
+                power < 0, np.rint(middle * scale) / scale, np.rint(middle / scale) * scale
+            )
+        if unit in ("date", "duration"):
+            cuts = np.where(reach >= _DAY / 2, np.floor(middle / _DAY) * _DAY, cuts)
+        if (self.values == np.floor(self.values)).all():
+            cuts = np.floor(cuts)
+        return np.where((low <= cuts) & (cuts < high), cuts + 0.0, low)
+
+    def midpoints(self) -> Array:
+        """Cuts that give each value the numbers nearest to it."""
+        middle = self.values[:-1] / 2 + self.values[1:] / 2
+        return np.where(middle < self.values[1:], middle, self.values[:-1])
+
+    def medians_between(self, cuts: Array) -> Array:
+        """Medians for a user's own cuts. An empty bin takes a number at its edge."""
+        sizes = np.searchsorted(self.values, cuts, side="right")
+        ends = np.concatenate([[0], np.append(0, self.below)[sizes], self.below[-1:]])
+        middle = self.values[np.searchsorted(self.below, (ends[:-1] + ends[1:]) / 2)]
+        return np.where(ends[1:] > ends[:-1], middle, np.append(cuts, np.nextafter(cuts[-1], np.inf)))
+
+
+def _nearest(sorted_values: Array, targets: Array) -> Array:
+    halfway = (sorted_values[:-1] + sorted_values[1:]) / 2
+    return np.array(sorted(set(np.searchsorted(halfway, targets).tolist())), dtype=np.int64)
+
+
+def entropy_cuts(histogram: Array, rng: np.random.Generator | None) -> Array:
+    """Fayyad and Irani's cuts between the rows of a bins-by-classes histogram.
+
+    Given a generator, it cuts a bootstrap sample instead.
+    """
+    total = histogram.sum()
+    if rng is not None and 1 <= total < 2**53:
+        cells = np.flatnonzero(histogram)
+        draws = rng.multinomial(round(total), histogram.flat[cells] / total)
+        histogram = np.zeros_like(histogram)
+        histogram.flat[cells] = draws
+    below = np.zeros((len(histogram) + 1, histogram.shape[1]))
+    np.cumsum(histogram, axis=0, out=below[1:])
+    is_end = np.zeros(len(below), dtype=np.bool_)
+    _split_by_entropy(below, is_end)
+    return np.flatnonzero(is_end[1:-1])
+
+
+def common_grid(columns: list[Bins]) -> Bins:
+    """Bins with the cuts of all these, so that a column is searched once for a whole ensemble."""
+    cuts = np.unique(np.concatenate([column.cuts for column in columns]))
+    first = columns[0]
+    return Bins(first.name, cuts, np.append(cuts, np.inf), first.unit, False, first.gap)
+
+
+def recoding(grid: Bins, column: Bins) -> Array:
+    """The column's code for each code of its common grid, the unknown one included."""
+    extra = range(len(column.medians), column.n_states + 1)
+    return np.concatenate([np.searchsorted(column.cuts, grid.medians), extra])
+
+
+@kernel
+def _entropy(below: Array, start: int, stop: int) -> tuple[float, float, float]:
+    """Of the bins from start to stop: weight times class entropy, weight, and classes present."""
+    total = spread = present = 0.0
+    for label in range(below.shape[1]):
+        count = below[stop, label] - below[start, label]
+        if count > 0:
+            total, spread, present = total + count, spread + count * math.log(count), present + 1
+    return (total * math.log(total) - spread if total else 0.0), total, present
+
+
+@kernel
+def _split_by_entropy(below: Array, is_end: Array) -> None:
+    """Split the leftmost unsettled range until its best cut no longer pays for its description."""
+    start, last = 0, len(below) - 1
+    is_end[last] = True
+    while start < last:
+        stop = start + 1
+        while not is_end[stop]:
+            stop += 1
+        whole, total, present = _entropy(below, start, stop)
+        lowest, best, cost = whole, 0, np.inf
+        for cut in range(start + 1, stop):
+            left, n_left, in_left = _entropy(below, start, cut)
+            right, n_right, in_right = _entropy(below, cut, stop)
+            if n_left > 0 and n_right > 0 and left + right < lowest:
+                lowest, best = left + right, cut
+                cost = math.log(max(total - 1, 1.0)) + present * math.log(3)
+                cost += math.log(1 - 2 * math.exp(-present * math.log(3))) - present * whole / total
+                cost += in_left * left / n_left + in_right * right / n_right
+        if whole - lowest > cost:
+            is_end[best] = True
+        else:
+            start = stop

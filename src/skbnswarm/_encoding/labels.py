@@ -1,0 +1,98 @@
+"""Check the classes and the sample weights of the training rows."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from .._jit import Array
+from .._limits import MAX_STATES, check_limit
+from .cells import Raw, factorize, raw_of
+
+
+def read_labels(y: Any, n_rows: int) -> Raw:
+    """One label per row, still in its own type."""
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.to_numpy()
+    if isinstance(y, pd.Series):
+        raw = raw_of(y)
+    elif isinstance(y, pd.api.extensions.ExtensionArray):
+        raw = y
+    else:
+        if isinstance(y, list | tuple) and np.asarray(y).dtype.kind in "US":
+            y = np.array(y, dtype=object)  # NumPy would turn a NaN beside text into "nan".
+        raw = column_or_1d(y, warn=True)
+    if len(raw) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows, "
+            f"and y has {len(raw)}."
+        )
+    return raw
+
+
+def encode_labels(raw: Raw, classes: Array | None = None) -> tuple[Array, Array]:
+    """The sorted classes, unless they are given, and each row's position among them."""
+    positions, distinct = factorize(raw)
+    if len(positions) and positions.min() < 0:
+        raise ValueError(
+            f"Input y contains NaN: {np.count_nonzero(positions < 0)} rows have a gap where their "
+            f"class should be, the first at position {np.argmin(positions)}. Drop or label them."
+        )
+    seen = np.flatnonzero(np.bincount(positions))
+    labels = _as_array([distinct[position] for position in seen], raw)
+    if classes is None:
+        check_limit(len(labels), MAX_STATES, "y has {} classes")
+        classes = np.sort(labels)
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    if strangers := [label for label in labels.tolist() if label not in places]:
+        raise ValueError(f"y holds {strangers[:5]}, not among the classes {classes.tolist()}.")
+    lookup = np.zeros(len(distinct), dtype=np.uint8 if len(classes) < 256 else np.uint16)
+    lookup[seen] = [places[label] for label in labels.tolist()]
+    return classes, lookup.take(positions)
+
+
+def _as_array(labels: list[Any], raw: Raw) -> Array:
+    is_text = [isinstance(label, str) for label in labels]
+    if any(is_text) and not all(is_text):
+        raise ValueError(f"Unknown label type: y mixes text and numbers, as in {labels[:5]}.")
+    if isinstance(raw, np.ndarray) and raw.dtype != object:
+        array = np.array(labels, dtype=raw.dtype)
+    else:
+        array = np.array(labels, dtype=object if any(is_text) else None)
+    if array.dtype.kind == "f":
+        if np.isinf(array).any():
+            raise ValueError("Input y contains infinity, which is no class.")
+        if (array != np.floor(array)).any():
+            raise ValueError(
+                f"Unknown label type: continuous. y holds {array[array != np.floor(array)][0]}, "
+                "but a classifier needs classes. Bin it first, for example with pandas.qcut."
+            )
+    return array
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Frequencies, one per row; None if all are 1."""
+    if sample_weight is None:
+        return None
+    weights = np.array(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= 1e15)))):
+        raise ValueError(
+            f"sample_weight must lie between 0 and 1e15; row {bad[0]} has {weights[bad[0]]}."
+        )
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; at least one must be non-zero.")
+    if (weights == 1).all():
+        return None
+    if weights.sum() <= 1 + 1e-9:
+        warnings.warn(
+            "sample_weight sums to 1 or less. Weights are frequencies, so this is like learning "
+            "from one row. Scale them to sum to the number of rows.",
+            stacklevel=4,
+        )
+    return weights

@@ -1,0 +1,210 @@
+"""Learn each column's states from the training rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._jit import Array, kernel
+from .._limits import MAX_STATES, check_limit
+from .binning import Spread, common_grid, entropy_cuts, recoding
+from .cells import Raw, Scalar, factorize, text_of, to_numbers, to_scalar, unit_of
+from .columns import Bins, Categories, Column
+
+_FEWEST_IDENTIFIERS = 17  # So many values, none of which repeats, only name the rows.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How columns become states. Columns are named by position."""
+
+    binning: str = "quantile"
+    n_bins: int = 5
+    max_categories: int = 64
+    gap_state: bool = True
+    categorical: frozenset[int] = frozenset()
+    cuts: Mapping[int, Sequence[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What binning knows of the training rows besides the column at hand."""
+
+    weights: Array | None = None
+    labels: Array | None = None
+    n_classes: int = 0
+
+
+def learn_column(
+    position: int,
+    name: str,
+    raw: Raw,
+    recipe: Recipe,
+    rows: Rows,
+    rngs: Sequence[np.random.Generator],
+) -> tuple[list[Column], Array]:
+    """The column of each network, one per generator, and the rows' codes on their `shared` one."""
+    unit = None if position in recipe.categorical else unit_of(raw)
+    if unit is not None:
+        numbers = to_numbers(raw, unit)
+        spread = Spread.of(numbers, rows.weights)
+        if len(spread.values):
+            gap = recipe.gap_state and bool(np.isnan(numbers).any())
+            zone = getattr(raw.dtype, "tz", None)
+            blank = Bins(name, np.empty(0), np.empty(1), unit, False, gap, zone and str(zone))
+            columns = _learn_bins(blank, numbers, spread, recipe, position, rows, rngs)
+            grid = columns[0] if columns[0] is columns[-1] else common_grid(columns)
+            check_limit(grid.n_states, MAX_STATES, f"Column {name!r} has {{}} bins")
+            codes = _room(grid, len(raw))
+            grid.encode_numbers(numbers, codes)
+            return list(columns), codes
+    elif position in recipe.cuts:
+        raise ValueError(f"binning gives cut points for {name!r}, which is a column of categories.")
+    positions, distinct = factorize(raw)
+    tally = _tally(positions, len(distinct), rows.weights)
+    column = _learn_categories(name, distinct, tally, getattr(raw, "ordered", False), recipe)
+    codes = _room(column, len(raw))
+    column.encode_factorized(positions, distinct, codes)
+    return [column] * len(rngs), codes
+
+
+def shared(columns: Sequence[Any]) -> tuple[Column, list[Array | None]]:
+    """One column that stands for these, and for each the map from its codes, if one is needed."""
+    if isinstance(columns[0], Categories) or all(column is columns[0] for column in columns):
+        return columns[0], [None] * len(columns)
+    grid = common_grid(list(columns))
+    return grid, [recoding(grid, column) for column in columns]
+
+
+def grown(column: Column, raw: Raw, recipe: Recipe) -> Column:
+    """The column with states for the new categories and first gaps of a later batch."""
+    gap = recipe.gap_state and (column.gap or bool(pd.isna(raw).any()))
+    if isinstance(column, Categories) and (column.values or not column.pooled):
+        positions, distinct = factorize(raw)
+        weights = _weights_by_value(distinct, _tally(positions, len(distinct), None))
+        new = [value for value in weights if column.code_of(value) == column.n_states]
+        new.sort(key=lambda value: (-weights[value], _sort_key(value)))
+        if new:
+            room = recipe.max_categories - len(column.values)
+            room = 0 if column.pooled else room if len(new) <= room else max(room - 1, 0)
+            values = [*column.values, *new[:room]]
+            if list(column.values) == sorted(column.values, key=_sort_key):
+                values.sort(key=_sort_key)
+            pooled = sorted([*column.pooled, *map(text_of, new[room:])])
+            column = Categories(column.name, tuple(values), tuple(pooled), gap)
+            check_limit(column.n_states, MAX_STATES, f"Column {column.name!r} has {{}} categories")
+    return replace(column, gap=True) if gap and not column.gap else column
+
+
+def _room(column: Column, n_rows: int) -> Array:
+    return np.empty(n_rows, dtype=np.uint8 if column.n_states < 256 else np.uint16)
+
+
+def _learn_bins(
+    blank: Bins,
+    numbers: Array,
+    spread: Spread,
+    recipe: Recipe,
+    position: int,
+    rows: Rows,
+    rngs: Sequence[np.random.Generator],
+) -> list[Bins]:
+    if position in recipe.cuts:
+        cuts = to_numbers(np.array(list(recipe.cuts[position]), dtype=object), blank.unit)
+        if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
+            raise ValueError(
+                f"The cut points for {blank.name!r} must be finite {blank.unit}s in rising order; "
+                f"got {recipe.cuts[position]!r}."
+            )
+        return [replace(blank, cuts=cuts, medians=spread.medians_between(cuts))] * len(rngs)
+    if len(spread.values) <= recipe.n_bins:
+        exact = replace(blank, cuts=spread.midpoints(), medians=spread.values, exact=True)
+        return [exact] * len(rngs)
+    if recipe.binning == "quantile":
+        boundaries = spread.quantiles(recipe.n_bins)
+        cuts, medians = spread.cuts(boundaries, blank.unit), spread.medians(boundaries)
+        return [replace(blank, cuts=cuts, medians=medians)] * len(rngs)
+
+    cuts = spread.cuts(spread.grid, blank.unit)
+    if recipe.binning != "jittered":
+        histogram = _histogram(replace(blank, cuts=cuts, medians=np.append(cuts, 0)), numbers, rows)
+    columns = []
+    for rng in rngs:
+        if recipe.binning == "jittered" or (recipe.binning == "mixed" and rng.random() < 0.5):
+            chosen = spread.jittered(recipe.n_bins, rng)
+        else:
+            chosen = entropy_cuts(histogram, rng if len(rngs) > 1 else None)
+            if recipe.binning == "mixed" and not len(chosen):
+                # A column that says nothing alone may still matter together with another.
+                chosen = spread.jittered(2, rng)
+        columns.append(replace(blank, cuts=cuts[chosen], medians=spread.medians(spread.grid[chosen])))
+    return columns
+
+
+def _histogram(fine: Bins, numbers: Array, rows: Rows) -> Array:
+    if rows.labels is None:
+        raise ValueError("Entropy binning needs y. Pass it, or use binning='quantile'.")
+    codes = _room(fine, len(numbers))
+    fine.encode_numbers(numbers, codes)
+    cells = codes * np.int64(rows.n_classes) + rows.labels
+    counts = np.bincount(cells, rows.weights, (fine.n_states + 1) * rows.n_classes)
+    return counts.reshape(-1, rows.n_classes)[: len(fine.medians)].astype(np.float64)
+
+
+def _learn_categories(
+    name: str, distinct: list[Any], tally: Array, ordered: bool, recipe: Recipe
+) -> Categories:
+    weights = _weights_by_value(distinct, tally)
+    values, pooled = list(weights), []
+    identifier = len(values) >= _FEWEST_IDENTIFIERS and all(w == 1 for w in weights.values())
+    if identifier or len(values) > recipe.max_categories:
+        repeated = [value for value in values if weights[value] != 1]
+        repeated.sort(key=lambda value: (-weights[value], _sort_key(value)))
+        kept = set(repeated[: recipe.max_categories - 1])
+        pooled = sorted(text_of(value) for value in values if value not in kept)
+        values = [value for value in values if value in kept]
+    gap = not weights or (recipe.gap_state and bool(tally[0]))
+    check_limit(
+        len(values) + bool(pooled) + gap,
+        MAX_STATES,
+        f"Column {name!r} has {{}} categories",
+        "Lower max_categories.",
+    )
+    values = values if ordered else sorted(values, key=_sort_key)
+    return Categories(name, tuple(values), tuple(pooled), gap)
+
+
+def _weights_by_value(distinct: list[Any], tally: Array) -> dict[Scalar, float]:
+    """The weight of each value that occurs. Values with the same text are one, as in 1 and "1"."""
+    weights: dict[Scalar, float] = {}
+    spelled: dict[str, Scalar] = {}
+    for value, weight in zip(distinct, tally[1:].tolist()):
+        if weight and type(value) is not str:
+            spelled[text_of(value)] = to_scalar(value)
+    for value, weight in zip(distinct, tally[1:].tolist()):
+        if weight:
+            value = spelled.get(text_of(value), value)
+            weights[value] = weights.get(value, 0.0) + weight
+    return weights
+
+
+def _sort_key(value: Scalar) -> tuple[bool, Scalar]:
+    return isinstance(value, str), value
+
+
+def _tally(positions: Array, n_distinct: int, weights: Array | None) -> Array:
+    """The weight of the gaps, then of each distinct value."""
+    if weights is not None:
+        return np.bincount(positions + np.int64(1), weights, n_distinct + 1)
+    lanes = np.zeros((n_distinct + 1, 4), dtype=np.uint32)
+    _count_positions(positions, lanes)
+    return lanes.sum(axis=1)
+
+
+@kernel
+def _count_positions(positions: Array, lanes: Array) -> None:
+    """Four counters per value, so that a run of one value need not wait on itself."""
+    for row in range(len(positions)):
+        lanes[np.uint64(positions[row] + 1), np.uint64(row & 3)] += 1

@@ -1,0 +1,113 @@
+"""A user's limits on the graph, checked and turned into the rules that every search obeys."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._graph.families import parent_lists
+from .._graph.rules import Rules, make_rules
+from .._jit import Array
+from .._limits import MAX_PARENTS, check_table
+from .training import Training, find_node
+
+Edge = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """A search sees only the *active* nodes, so that a constant column has no effect on it."""
+
+    active: Array
+    max_parents: int
+    required: Sequence[Edge]  # by position among the active nodes
+    forbidden: Sequence[Edge]
+
+    def rules(self, n_states: Array, max_cells: float) -> Rules:
+        """The rules, given the active nodes' numbers of states."""
+        return make_rules(n_states, self.max_parents, max_cells, self.required, self.forbidden)
+
+    def parents(self, graph: Array, relevance: Array, n_nodes: int) -> list[list[int]]:
+        """Every node's parents, most relevant first, from a graph of the active nodes."""
+        result: list[list[int]] = [[] for _ in range(n_nodes)]
+        active = self.active.tolist()
+        for node, own, ranks in zip(active, parent_lists(graph), relevance):
+            result[node] = [active[p] for p in sorted(own, key=lambda p: (-ranks[p], p))]
+        return result
+
+
+def read_constraints(
+    training: Training,
+    required_edges: Iterable[Any] | None,
+    forbidden_edges: Iterable[Any] | None,
+    max_parents: int | None,
+    class_is_parent: bool,
+) -> Constraints:
+    """Check the constraints against each other and against the size limits."""
+    all_names = training.names
+    names, last = (all_names[:-1], [len(all_names) - 1]) if class_is_parent else (all_names, [])
+    class_node = all_names[-1] if class_is_parent else None
+    required = find_edges(required_edges, "required_edges", names, class_node)
+    forbidden = find_edges(forbidden_edges, "forbidden_edges", names, class_node)
+    if both := sorted(set(required) & set(forbidden)):
+        raise ValueError(f"These edges are both required and forbidden: {_named(both, names)}.")
+    max_parents = MAX_PARENTS if max_parents is None else int(max_parents)
+    parents = parents_of(required, names, "required_edges", max_parents)
+    n_states = training.table.n_states
+    for child in {int(n_states[: len(names)].argmax()), *parents}:
+        family = [*last, *parents.get(child, ()), child]
+        for columns in training.columns:
+            check_table(names[child], [columns[node].n_states for node in family])
+
+    needed = n_states[: len(names)] > 1
+    needed[[node for edge in required for node in edge]] = True
+    place = (np.cumsum(needed) - 1).tolist()
+    kept = [
+        [(place[parent], place[child]) for parent, child in edges if needed[parent] & needed[child]]
+        for edges in (required, forbidden)
+    ]
+    return Constraints(np.flatnonzero(needed), max_parents, *kept)
+
+
+def find_edges(
+    edges: Iterable[Any] | None, parameter: str, names: Sequence[str], class_node: str | None = None
+) -> list[Edge]:
+    """The edges by position, sorted, without repeats. None may name ``class_node``."""
+    found = set()
+    for edge in () if edges is None else edges:
+        if class_node is not None and class_node in list(edge):
+            raise ValueError(
+                f"{parameter} names the class in {tuple(edge)}. In a classifier the class is "
+                "always a parent of every column; give only edges between columns."
+            )
+        parent, child = (find_node(node, names, parameter) for node in edge)
+        found.add((parent, child))
+    return sorted(found)
+
+
+def parents_of(
+    edges: Iterable[Edge], names: Sequence[str], parameter: str, max_parents: int
+) -> dict[int, list[int]]:
+    """The parents of each node that has any. It refuses a cycle, and too many parents."""
+    parents: dict[int, list[int]] = {}
+    for parent, child in edges:
+        parents.setdefault(child, []).append(parent)
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        cycle = _named(pairwise(error.args[1]), names)
+        raise ValueError(f"{parameter} form a cycle: {cycle}.") from None
+    for child, own in parents.items():
+        if len(own) > max_parents:
+            raise ValueError(
+                f"{parameter} give {names[child]!r} {len(own)} parents, but the limit "
+                f"(max_parents) is {max_parents}: {_named(((p, child) for p in own), names)}."
+            )
+    return parents
+
+
+def _named(edges: Iterable[Edge], names: Sequence[str]) -> list[tuple[str, str]]:
+    return [(names[parent], names[child]) for parent, child in edges]

@@ -1,0 +1,1 @@
+"""Directed graphs as small integer arrays: families, constraints and cycles."""

@@ -1,0 +1,85 @@
+"""Find and break cycles, and put nodes in order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import Array, kernel
+from .._random import below, stream
+from .families import toggle
+from .rules import Rules, may_remove
+
+_NEW, _DONE = -1, -2
+
+
+class Walk(NamedTuple):
+    """One thread's random stream, and scratch space for walking a graph."""
+
+    random: Array
+    order: Array  # after `repair`: the nodes, parents first
+    marks: Array  # rows: the path, each node's depth on it, and its next parent to visit
+    picks: Array  # room for one number per node or edge
+
+
+def make_walk(n_nodes: int, n_edges: int, rng: np.random.Generator) -> Walk:
+    return Walk(
+        stream(rng),
+        np.arange(n_nodes, dtype=np.int32),
+        np.empty((3, n_nodes), dtype=np.int32),
+        np.empty(max(n_nodes, n_edges), dtype=np.int32),
+    )
+
+
+@kernel
+def repair(graph: Array, rules: Rules, walk: Walk) -> int:
+    """Break each cycle at a random edge that is not required; return how many were removed.
+
+    One depth-first walk up the parents, which also leaves a topological order in ``walk.order``,
+    as close as it can be to the order that was there.
+    """
+    path, depth_of, cursor = walk.marks[0], walk.marks[1], walk.marks[2]
+    for node in range(len(graph)):
+        depth_of[node], walk.picks[node] = _NEW, walk.order[node]
+    n_done = n_removed = 0
+    for root in walk.picks[: len(graph)]:
+        if depth_of[root] == _DONE:
+            continue
+        path[0], depth_of[root], cursor[root], top = root, 0, 1, 0
+        while top >= 0:
+            node = path[top]
+            if cursor[node] > graph[node, 0]:
+                depth_of[node], walk.order[n_done] = _DONE, node
+                n_done += 1
+                top -= 1
+                continue
+            parent = graph[node, cursor[node]]
+            if depth_of[parent] == _DONE:
+                cursor[node] += 1
+            elif depth_of[parent] == _NEW:
+                top += 1
+                path[top], depth_of[parent], cursor[parent] = parent, top, 1
+            else:
+                # Each node from the parent to the top points, by its cursor, to the next.
+                cut = depth_of[parent] + below(walk.random, top - depth_of[parent] + 1)
+                child = path[cut]
+                if may_remove(rules, graph[child, cursor[child]], child):
+                    toggle(graph[child], graph[child, cursor[child]])
+                    n_removed += 1
+                    while top > cut:
+                        depth_of[path[top]] = _NEW
+                        top -= 1
+    return n_removed
+
+
+@kernel
+def find_ancestors(graph: Array, order: Array, ancestors: Array) -> None:
+    """Fill one bit set per node with the node and its ancestors, given a topological order."""
+    for node in order:
+        own = ancestors[node]
+        for word in range(len(own)):
+            own[word] = 0
+        own[node // 64] = 1 << (node % 64)
+        for slot in range(1, graph[node, 0] + 1):
+            inherited = ancestors[graph[node, slot]]
+            for word in range(len(own)):
+                own[word] |= inherited[word]

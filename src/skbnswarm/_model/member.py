@@ -1,0 +1,44 @@
+"""One fitted network, as raw counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+from .._counts.table import Table, dense_counts
+from .._encoding.columns import Column
+from .._jit import Array
+from .._scoring.smoothing import BACKOFF_STRENGTH
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """The class, if there is one, is the last node. In a classifier it is every first parent."""
+
+    columns: Sequence[Column]
+    parents: Sequence[Sequence[int]]  # most relevant first
+    counts: Sequence[Array]  # one axis per parent, then the node's
+    weights: Array  # the power of each node's factor
+    offsets: Array  # added to each class's score; empty without a class
+    strength: float = BACKOFF_STRENGTH
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the factors are just the network's tables."""
+        return bool((self.weights == 1).all() and not self.offsets.any())
+
+    def family(self, node: int) -> list[int]:
+        return [*self.parents[node], node]
+
+    def order(self) -> list[int]:
+        """The nodes, parents first."""
+        return list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
+
+
+def count_member(
+    columns: Sequence[Column], parents: Sequence[Sequence[int]], table: Table, n_classes: int
+) -> Member:
+    """An unweighted network with this structure and the table's counts."""
+    counts = [dense_counts(table, [*own, node]) for node, own in enumerate(parents)]
+    return Member(columns, parents, counts, np.ones(len(parents)), np.zeros(n_classes))

@@ -1,0 +1,1 @@
+"""Family scores, classifier fitness and smoothing."""

@@ -1,0 +1,232 @@
+"""What one family says about the class of each training row, optionally with that row held out.
+
+A block holds margins: for each row and each other class, that class's log-probability less the
+row's own class's. Slot s of a row of class y is class (y + 1 + s) mod C. Rows are sorted by class,
+which is the table's last variable, and a block is flat: slot after slot, each over all rows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._counts.table import Table, find_cells
+from .._jit import Array, inline_kernel, kernel, vector_kernel
+from .._limits import MAX_PARENTS
+from .fastmath import log
+
+_COUNT, _TOTAL, _OTHER, _OWN = range(4)
+_F = np.float32
+_TILE = 512  # Rows whose cells stay cached while each class is gathered.
+_IGNORE = 1e25  # A back-off strength so large that the level's counts change nothing.
+
+
+class Blocks(NamedTuple):
+    """The rows, how to smooth, and scratch space for one thread."""
+
+    table: Table
+    class_ends: Array
+    relevance: Array  # orders each node's parents
+    strength: float  # of back-off; or 0 to use the pseudo-count
+    pseudo_count: float
+    held_out: bool
+    light_rows: bool  # whether any weight is below 1
+    variables: Array
+    cells: Array
+    levels: Array  # counts, their totals and both estimates, for every number of parents
+    own: Array
+
+
+def make_blocks(
+    table: Table,
+    relevance: Array,
+    smoothing: str | float,
+    strength: float,
+    held_out: bool,
+    max_cells: int,
+) -> Blocks:
+    """For a table sorted by class, and families of up to ``max_cells`` cells per class."""
+    n_classes = int(table.n_states[-1])
+    backoff = isinstance(smoothing, str)
+    return Blocks(
+        table,
+        np.searchsorted(table.codes[-1], np.arange(n_classes + 1)),
+        relevance,
+        strength if backoff else 0.0,
+        0.0 if backoff else float(smoothing),
+        held_out,
+        bool(held_out and table.weights.min() < 1),
+        np.empty(MAX_PARENTS + 2, dtype=np.int32),
+        np.empty(len(table.weights), dtype=np.uint32),
+        # Each level is at most half the next. The spare cells take rows with unknown values.
+        np.empty((4, (2 * max_cells + 2) * n_classes), dtype=np.float32),
+        np.empty(_TILE, dtype=np.float32),
+    )
+
+
+@kernel
+def fill_block(blocks: Blocks, family: Array, child: int, out: Array) -> None:
+    """Write the family's block into ``out``.
+
+    Each level lies in ``levels`` after the one with a parent fewer, with the axes child, parents
+    from least to most relevant, class. So a level repeats the shape of the one below it.
+    """
+    table, variables, levels = blocks.table, blocks.variables, blocks.levels
+    n_classes, r = len(blocks.class_ends) - 1, table.n_states[child]
+    variables[0], size, odd_rows = child, 0, blocks.light_rows or table.has_gaps[child]
+    for slot in range(1, family[0] + 1):
+        parent = family[slot]
+        odd_rows |= table.has_gaps[parent]
+        if table.n_states[parent] > 1:
+            size += 1
+            place, rank = size, blocks.relevance[child]
+            while place > 1 and rank[variables[place - 1]] >= rank[parent]:
+                variables[place] = variables[place - 1]
+                place -= 1
+            variables[place] = parent
+    variables[size + 1] = len(table.n_states) - 1
+    n_cells = find_cells(table, variables[: size + 2], 0, blocks.cells)
+
+    top, width = 0, n_classes
+    for depth in range(size):
+        top, width = top + r * width, width * table.n_states[variables[size - depth]]
+    counts = levels[_COUNT, top : top + n_cells + 1]
+    for cell in range(len(counts)):
+        counts[cell] = 0
+    for row in range(len(blocks.cells)):
+        counts[blocks.cells[row]] += _F(table.weights[row])
+    _estimate(blocks, size, top, width)
+    _gather(blocks, levels[_OTHER, top:], levels[_OWN, top:], n_cells, out)
+    if odd_rows:
+        _fill_odd_rows(blocks, size, n_cells, out)
+
+
+@inline_kernel
+def _strength(blocks: Blocks, r: int, deepest: bool) -> float:
+    """A pseudo-count is one step of back-off, from the uniform distribution to the last level."""
+    if blocks.strength:
+        return blocks.strength * math.sqrt(r)
+    return blocks.pseudo_count * r if deepest else _IGNORE
+
+
+@inline_kernel
+def _root(blocks: Blocks, r: int, state: int, removed: float) -> float:
+    """θ₀, which a held-out row leaves whatever the class."""
+    n_classes, count, total = len(blocks.class_ends) - 1, 0.0, 0.0
+    for label in range(n_classes):
+        count += blocks.levels[_COUNT, state * n_classes + label]
+        total += blocks.levels[_TOTAL, label]
+    theta = (max(count - removed, 0.0) + 1 / r) / (max(total - removed, 0.0) + 1)
+    return theta if blocks.strength else 1 / r
+
+
+@kernel
+def _add(source: Array, target: Array, length: int, fresh: bool) -> None:
+    for cell in range(length):
+        target[cell] = source[cell] + (_F(0) if fresh else target[cell])
+
+
+@vector_kernel
+def _shrink(
+    counts: Array, totals: Array, below: Array, out: Array, length: int, m: float, removed: float
+) -> None:
+    for cell in range(length):
+        count, total = max(counts[cell] - _F(removed), _F(0)), max(totals[cell] - _F(removed), _F(0))
+        out[cell] = (count + _F(m) * below[cell]) / (total + _F(m))
+
+
+@vector_kernel
+def _take_logs(values: Array) -> None:
+    for cell in range(len(values)):
+        values[cell] = log(max(values[cell], _F(1e-37)))
+
+
+@kernel
+def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
+    """Sum the counts down to the class alone, then back off up again, and take logs at the top."""
+    n_states, variables, levels = blocks.table.n_states, blocks.variables, blocks.levels
+    counts, totals, r = levels[_COUNT], levels[_TOTAL], n_states[variables[0]]
+    start, width = top, top_width
+    for depth in range(size, -1, -1):
+        for state in range(r):
+            _add(counts[start + state * width :], totals[start:], width, state == 0)
+        if depth:
+            repeats = n_states[variables[size + 1 - depth]]
+            width //= repeats
+            for part in range(r * repeats):
+                below = counts[start - (r - part // repeats) * width :]
+                _add(counts[start + part * width :], below, width, part % repeats == 0)
+            start -= r * width
+
+    for which in range(_OTHER, _OWN + 1):
+        theta, removed = levels[which], 1.0 * (which == _OWN and blocks.held_out)
+        for state in range(r):
+            root = _root(blocks, r, state, 1.0 * blocks.held_out)
+            for label in range(width):
+                theta[state * width + label] = root
+        below, start, part_width = 0, 0, width
+        for depth in range(size + 1):
+            repeats = n_states[variables[size + 1 - depth]] if depth else 1
+            m = _strength(blocks, r, depth == size)
+            for part in range(r * repeats):
+                at = start + part * part_width
+                _shrink(
+                    counts[at:],
+                    totals[start + part % repeats * part_width :],
+                    theta[below + part // repeats * part_width :],
+                    theta[at:],
+                    part_width,
+                    m,
+                    removed,
+                )
+            part_width *= repeats
+            below, start = start, start + r * part_width
+        _take_logs(theta[top:start])
+        for label in range(width):
+            theta[start + label] = 0
+
+
+@kernel
+def _gather(blocks: Blocks, other: Array, own_logs: Array, n_cells: int, out: Array) -> None:
+    n_classes, n_rows, own = len(blocks.class_ends) - 1, len(blocks.cells), blocks.own
+    for label in range(n_classes):
+        end = blocks.class_ends[label + 1]
+        for start in range(blocks.class_ends[label], end, _TILE):
+            cells = blocks.cells[start : min(start + _TILE, end)]
+            for row in range(len(cells)):
+                own[row] = own_logs[cells[row]]
+                cells[row] -= np.uint32(label if cells[row] < n_cells else 0)
+            for slot in range(n_classes - 1):
+                logs, margins = other[(label + 1 + slot) % n_classes :], out[slot * n_rows + start :]
+                for row in range(len(cells)):
+                    margins[row] = logs[cells[row]] - own[row]
+
+
+@kernel
+def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
+    """Rows that weigh less than 1 take out less; an unknown parent ends the back-off early."""
+    table, variables, levels = blocks.table, blocks.variables, blocks.levels
+    n_classes, n_rows, r = len(blocks.class_ends) - 1, len(blocks.cells), table.n_states[variables[0]]
+    for row in range(n_rows):
+        state, counted = table.codes[variables[0], row], blocks.cells[row] < n_cells
+        if state == r or (counted and not (blocks.held_out and table.weights[row] < 1)):
+            continue
+        removed, own = table.weights[row] if counted else 0.0, 0.0
+        root = _root(blocks, r, state, removed)
+        for slot in range(n_classes):
+            theta, start, width = root, 0, n_classes
+            context = (np.int64(table.codes[variables[size + 1], row]) + slot) % n_classes
+            for depth in range(size + 1):
+                if depth:
+                    parent = variables[size + 1 - depth]
+                    if table.codes[parent, row] == table.n_states[parent]:
+                        break
+                    context += table.codes[parent, row] * width
+                    start, width = start + r * width, width * table.n_states[parent]
+                m, taken = _strength(blocks, r, depth == size), 0.0 if slot else removed
+                count = max(levels[_COUNT, start + state * width + context] - taken, 0.0)
+                theta = (count + m * theta) / (max(levels[_TOTAL, start + context] - taken, 0.0) + m)
+            if slot:
+                out[(slot - 1) * n_rows + row] = math.log(theta) - own
+            else:
+                own = math.log(theta)

@@ -1,0 +1,216 @@
+"""Decomposable scores, one family at a time, behind a cache. Higher is better.
+
+Every term is rounded to a grid on which sums of floats are exact (about 1e-14 of the whole score).
+So a family's score does not depend on the order of its cells, equivalent graphs tie exactly, and
+threads that share the cache cannot change each other's results.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._counts.groups import FIRST, LAST, SIZE, SOURCE, Bits, Groups, make_groups, pack
+from .._counts.groups import split as split_rows
+from .._counts.groups import tally as tally_group
+from .._counts.table import Table
+from .._graph.families import family_key
+from .._jit import Array, inline_kernel, kernel
+from .._limits import MAX_PARENTS
+from .._random import mix
+
+_LIKELIHOOD, _K2, _BDEU = range(3)
+_KINDS = {"likelihood": _LIKELIHOOD, "mdl": _LIKELIHOOD, "k2": _K2, "bdeu": _BDEU}
+NONE = -1
+
+
+class Formula(NamedTuple):
+    kind: int
+    penalty: float  # per free parameter
+    sample_size: float  # BDeu's
+    given: int  # a parent of every node, the class; or NONE
+    grid: float
+    n_log_n: Array
+
+
+class Scorer(NamedTuple):
+    """Scores families of one table. Threads each need their own, from `fork`."""
+
+    table: Table
+    bits: Bits
+    formula: Formula
+    cache: Array
+    groups: Groups
+    variables: Array
+    sums: Array  # one per state of a parent
+    margin: Array  # the child by the given node, over the rows counted; only with gaps
+    alone: Array  # each node's score with no parents; only with gaps
+    work: Array  # rows counted so far, by which a kernel knows when to return to Python
+
+
+def make_scorer(
+    table: Table, name: str, *, given: int = NONE, sample_size: float = 1.0, n_slots: int = 2**16
+) -> Scorer:
+    """A scorer for ``mdl``, ``k2``, ``bdeu`` or the unpenalised ``likelihood``."""
+    total, most = float(table.weights.sum()), int(table.n_states.max())
+    bound = (total + most + sample_size) * math.log(total + most + sample_size + 16)
+    grid = 2.0 ** (math.ceil(math.log2(bound)) - 51)
+    whole = np.arange(int(min(total, 2**16)) + 1.0)
+    n_log_n = np.rint(whole * np.log(np.maximum(whole, 1)) / grid) * grid
+    penalty = 0.5 * math.log(max(total, 1)) if name == "mdl" else 0.0
+    formula = Formula(_KINDS[name], penalty, float(sample_size), given, grid, n_log_n)
+    bits, gaps = pack(table), table.has_gaps.any()
+    scorer = Scorer(
+        table,
+        bits,
+        formula,
+        np.zeros((1 << (n_slots - 1).bit_length(), 2), dtype=np.uint64),
+        make_groups(table, bits),
+        np.empty(min(MAX_PARENTS, len(table.n_states)) + 2, dtype=np.int32),
+        np.zeros(most),
+        np.empty((table.n_states[given] if given != NONE else 1, most if gaps else 0)),
+        np.full(len(table.n_states), np.nan),
+        np.zeros(1, dtype=np.int64),
+    )
+    if gaps:
+        no_parents = np.zeros(1, dtype=np.int32)
+        for node in np.flatnonzero(np.arange(len(table.n_states)) != given):
+            scorer.alone[node] = family_score(scorer, no_parents, node)
+    return scorer
+
+
+def fork(scorer: Scorer) -> Scorer:
+    """A scorer for another thread, with the same cache."""
+    private = {name: getattr(scorer, name).copy() for name in ("variables", "sums", "margin")}
+    groups = make_groups(scorer.table, scorer.bits)
+    return scorer._replace(groups=groups, work=np.zeros(1, dtype=np.int64), **private)
+
+
+@inline_kernel
+def recall(cache: Array, key: np.uint64) -> float:
+    """The cached score, or NaN. A slot holds the key xor the value, so a torn write is a miss."""
+    slot = key & np.uint64(len(cache) - 1)
+    value = cache[slot, 1]
+    return np.uint64(value).view(np.float64) if cache[slot, 0] ^ value == key else np.nan
+
+
+@inline_kernel
+def _remember(cache: Array, key: np.uint64, score: float) -> None:
+    slot, value = key & np.uint64(len(cache) - 1), np.float64(score).view(np.uint64)
+    cache[slot, 0], cache[slot, 1] = key ^ value, value
+
+
+@kernel
+def family_score(scorer: Scorer, family: Array, child: int) -> float:
+    key = family_key(family, child)
+    score = recall(scorer.cache, key)
+    if score != score:
+        # The last parent needs no split of its own, only a count.
+        size = family[0]
+        n_groups, packed, q = _open(scorer, family, max(size - 1, 0), child)
+        score = _score_open(scorer, n_groups, packed, q, child, family[size] if size else NONE)
+        _remember(scorer.cache, key, score)
+    return score
+
+
+@kernel
+def score_additions(scorer: Scorer, family: Array, child: int, extras: Array, out: Array) -> None:
+    """The family's score with each of ``extras`` as one more parent, splitting the rows once."""
+    key, n_groups, packed, q = family_key(family, child), NONE, False, 0.0
+    for index in range(len(extras)):
+        out[index] = recall(scorer.cache, key + mix(extras[index]))
+    for index in range(len(extras)):
+        if out[index] != out[index]:
+            if n_groups == NONE:
+                n_groups, packed, q = _open(scorer, family, family[0], child)
+            out[index] = _score_open(scorer, n_groups, packed, q, child, extras[index])
+            _remember(scorer.cache, key + mix(extras[index]), out[index])
+
+
+@inline_kernel
+def _open(scorer: Scorer, family: Array, size: int, child: int) -> tuple[int, bool, float]:
+    """Split the rows by the given node, ``size`` parents and the child; count the combinations."""
+    variables, length, q = scorer.variables, 0, 1.0
+    for slot in range(0 if scorer.formula.given != NONE else 1, size + 1):
+        variables[length] = family[slot] if slot else scorer.formula.given
+        q *= scorer.table.n_states[variables[length]]
+        length += 1
+    variables[length] = child
+    n_groups, packed = split_rows(scorer.table, scorer.bits, scorer.groups, variables[: length + 1])
+    return n_groups, packed, q
+
+
+@kernel
+def _score_open(
+    scorer: Scorer, n_groups: int, packed: bool, q: float, child: int, extra: int
+) -> float:
+    table, formula, fields = scorer.table, scorer.formula, scorer.groups.fields[0]
+    counts, sums, margin = scorer.groups.tally, scorer.sums, scorer.margin
+    r, n_extra = table.n_states[child], table.n_states[extra] if extra != NONE else 1
+    prior = _cell_prior(formula, q * n_extra * r)
+    corrected = scorer.alone[child] == scorer.alone[child]
+    for given in range(len(margin) if corrected else 0):
+        for state in range(r):
+            margin[given, state] = 0
+    score = -_penalty(formula, q * n_extra, r)
+    for group in range(n_groups):
+        if extra == NONE:
+            counts[0] = fields[group, SIZE]
+        else:
+            tally_group(table, scorer.bits, scorer.groups, packed, group, extra)
+        # A parent combination's groups, one per state of the child, are neighbours.
+        last = group + 1 == n_groups or fields[group + 1, SOURCE] != fields[group, SOURCE]
+        for state in range(n_extra):
+            score += _term(formula, counts[state], prior)
+            sums[state] += counts[state]
+            if last:
+                score -= _term(formula, sums[state], prior * r)
+                sums[state] = 0
+            if corrected:
+                given = int(fields[group, FIRST]) if formula.given != NONE else 0
+                margin[given, int(fields[group, LAST])] += counts[state]
+    scorer.work[0] += len(table.weights)
+    # Fewer rows always have a higher likelihood. So where rows were skipped, credit the parents
+    # only with what they gain over no parents on the same rows.
+    return score - _score_margin(formula, margin, r) + scorer.alone[child] if corrected else score
+
+
+@kernel
+def _score_margin(formula: Formula, margin: Array, r: int) -> float:
+    prior = _cell_prior(formula, float(len(margin) * r))
+    score = -_penalty(formula, float(len(margin)), r)
+    for given in range(len(margin)):
+        total = 0.0
+        for state in range(r):
+            score += _term(formula, margin[given, state], prior)
+            total += margin[given, state]
+        score -= _term(formula, total, prior * r)
+    return score
+
+
+@inline_kernel
+def _cell_prior(formula: Formula, n_cells: float) -> float:
+    return formula.sample_size / n_cells if formula.kind == _BDEU else 1.0
+
+
+@inline_kernel
+def _penalty(formula: Formula, q: float, r: int) -> float:
+    return np.rint(formula.penalty / formula.grid) * formula.grid * q * (r - 1)
+
+
+@inline_kernel
+def _term(formula: Formula, count: float, prior: float) -> float:
+    """What a cell adds to the score, and a parent combination takes away."""
+    whole = np.uint64(np.int64(count))
+    if formula.kind == _LIKELIHOOD and count < len(formula.n_log_n) and whole == count:
+        return formula.n_log_n[whole]
+    return _rare_term(formula.kind, formula.grid, count, prior)
+
+
+@kernel
+def _rare_term(kind: int, grid: float, count: float, prior: float) -> float:
+    if count <= 0:
+        return 0.0
+    if kind == _LIKELIHOOD:
+        return np.rint(count * math.log(count) / grid) * grid
+    return np.rint((math.lgamma(count + prior) - math.lgamma(prior)) / grid) * grid

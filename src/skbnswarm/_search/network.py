@@ -1,0 +1,93 @@
+"""The network that a search is working on, the best that it has been, and one-edge trials."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._graph.cycles import Walk, repair
+from .._graph.families import copy_graph, has_parent, toggle
+from .._graph.rules import Rules, may_add, may_remove
+from .._jit import Array, kernel
+from .._scoring.fitness import Fitness, evaluate
+from .problem import Problem
+
+CURRENT, BEST, EVALUATIONS = range(3)
+
+
+class Network(NamedTuple):
+    rules: Rules
+    walk: Walk
+    graph: Array
+    trial: Array
+    best: Array
+    values: Array  # the fitness of the graph and of the best, and the evaluations so far
+
+
+def make_network(problem: Problem) -> Network:
+    start = problem.start
+    value = evaluate(problem.fitness, start, True)
+    values = np.array([value, value, 1.0])
+    return Network(
+        problem.rules, problem.make_walk(), start.copy(), start.copy(), start.copy(), values
+    )
+
+
+def end_iteration(problem: Problem, network: Network) -> None:
+    """Refine the network, score it and the best again if that was done, and record the best."""
+    if problem.refine is not None and problem.progress.history:
+        problem.refine(network.graph)
+        network.values[BEST] = evaluate(problem.fitness, network.best, False)
+        adopt(network, problem.fitness, network.graph)
+    problem.progress.n_evaluations += int(network.values[EVALUATIONS])
+    network.values[EVALUATIONS] = 0
+    problem.progress.record(network.values[BEST], problem.tolerance)
+
+
+def flip_all(problem: Problem, graph: Array) -> None:
+    """Local search for any fitness: try each edge once, in random order, and keep what helps."""
+    network = make_network(problem)._replace(graph=graph)
+    adopt(network, problem.fitness, graph)
+    edges = problem.rng.permutation(problem.edges)
+    for batch in problem.progress.batches(len(edges), "flip"):
+        _flip_each(network, problem.fitness, edges[batch.start : batch.stop])
+    problem.progress.n_evaluations += int(network.values[EVALUATIONS])
+
+
+@kernel
+def judge(network: Network, fitness: Fitness) -> float:
+    """The trial's fitness."""
+    network.values[EVALUATIONS] += 1
+    return evaluate(fitness, network.trial, False)
+
+
+@kernel
+def adopt(network: Network, fitness: Fitness, graph: Array) -> None:
+    copy_graph(graph, network.graph)
+    network.values[CURRENT] = evaluate(fitness, graph, True)
+    if network.values[CURRENT] >= network.values[BEST]:
+        network.values[BEST] = network.values[CURRENT]
+        copy_graph(graph, network.best)
+
+
+@kernel
+def flip(network: Network, fitness: Fitness, parent: int, child: int, forced: bool) -> None:
+    """Remove the edge, or add it in place of its reverse; keep that if it helps, or if forced."""
+    trial, rules = network.trial, network.rules
+    if has_parent(network.graph[child], parent):
+        if not may_remove(rules, parent, child):
+            return
+    elif not may_add(rules, network.graph[child], parent, child):
+        return
+    copy_graph(network.graph, trial)
+    toggle(trial[child], parent)
+    if has_parent(trial[parent], child):
+        toggle(trial[parent], child)
+    repair(trial, rules, network.walk)
+    if forced or judge(network, fitness) > network.values[CURRENT]:
+        adopt(network, fitness, trial)
+
+
+@kernel
+def _flip_each(network: Network, fitness: Fitness, edges: Array) -> None:
+    for slot in range(len(edges)):
+        flip(network, fitness, edges[slot, 0], edges[slot, 1], False)

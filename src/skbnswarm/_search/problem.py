@@ -1,0 +1,32 @@
+"""What every search is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from .._graph.cycles import Walk, make_walk
+from .._graph.rules import Rules
+from .._jit import Array
+from .._scoring.fitness import Fitness
+from .progress import Progress
+
+F = TypeVar("F", bound=Fitness, covariant=True)
+
+
+@dataclass(frozen=True)
+class Problem(Generic[F]):
+    fitness: F
+    rules: Rules
+    edges: Array  # those that particles have a bit for, as rows of (parent, child)
+    start: Array
+    rng: np.random.Generator
+    progress: Progress
+    # Called on the current graph after each iteration. It may improve the graph in place, or
+    # change the fitness by refitting its weights.
+    refine: Callable[[Array], None] | None = None
+    tolerance: float = 0.0  # the largest gain that counts as no change
+
+    def make_walk(self) -> Walk:
+        return make_walk(len(self.start), len(self.edges), self.rng)

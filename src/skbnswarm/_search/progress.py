@@ -1,0 +1,69 @@
+"""When a search stops, and the record of how it went."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+_SLICE = 0.05  # Seconds that a kernel should run before Python looks for Ctrl-C again.
+
+
+class CancelledError(Exception):
+    """The fit that this thread works for has been interrupted."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Times are by the wall clock, which other processes and machines share."""
+
+    max_iter: int = 1
+    n_iter_no_change: int | None = None
+    started: float = field(default_factory=time.time)
+    deadline: float = math.inf
+    cancelled: list[bool] = field(default_factory=list)  # filled to stop the fit's other threads
+
+
+class Progress:
+    """A search calls `record` for its start, then once per iteration while `running`."""
+
+    def __init__(self, budget: Budget, on_iteration: Callable[[], object] | None = None) -> None:
+        self.budget = budget
+        self.n_evaluations = 0
+        self.history: list[tuple[int, float, int, float]] = []
+        self._on_iteration = on_iteration
+        self._best, self._n_idle = -math.inf, 0
+        self._sizes: dict[str, int] = {}
+
+    def record(self, fitness: float, tolerance: float = 0.0) -> None:
+        """Close an iteration. A gain of at most ``tolerance`` counts as no change."""
+        self._n_idle = 0 if fitness > self._best + tolerance else self._n_idle + 1
+        self._best = max(self._best, fitness)
+        seconds = time.time() - self.budget.started
+        self.history.append((len(self.history), float(fitness), self.n_evaluations, seconds))
+        if self._on_iteration is not None and len(self.history) > 1:
+            self._on_iteration()
+
+    def running(self) -> bool:
+        """Whether to start another iteration."""
+        patient = self._n_idle < (self.budget.n_iter_no_change or math.inf)
+        return len(self.history) <= self.budget.max_iter and patient and self.in_time()
+
+    def in_time(self) -> bool:
+        """Whether time is left. It raises if the fit was interrupted."""
+        if self.budget.cancelled:
+            raise CancelledError
+        return time.time() < self.budget.deadline
+
+    def batches(self, n_items: int, job: str = "") -> Iterator[range]:
+        """Cut a job into ranges that each take a moment, until it is done or time is up.
+
+        The sizes follow the clock, so a result must not depend on them.
+        """
+        start = 0
+        while start < n_items and self.in_time():
+            size, began = self._sizes.get(job, 1), time.perf_counter()
+            yield range(start, min(start + size, n_items))
+            pace = _SLICE / max(time.perf_counter() - began, 1e-9)
+            if start + size <= n_items or pace < 1:
+                self._sizes[job] = max(1, int(size * min(pace, 8)))
+            start += size

@@ -1,0 +1,143 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skbnswarm import _jit
+from skbnswarm._cli import main, models
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run `skbnswarm compare` in a folder that holds a small, awkward table."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_jit, "is_cold", lambda: False)
+    rng, n = np.random.default_rng(0), 120
+    size = rng.normal(size=n)
+    frame = pd.DataFrame(
+        {
+            "id": [f"row {i}" for i in range(n)],
+            "site": np.arange(n) % 8,
+            "size": np.r_[np.inf, np.nan, size[2:]],
+            "colour": rng.choice(["red", "None", None], n),
+            "empty": np.nan,
+            "day": pd.date_range("2024-01-01", periods=n),
+            "kind": np.where(size > 0, "big", "small"),
+        }
+    )
+    frame.to_csv("t.csv", index=False)
+
+    def call(*words):
+        try:
+            status = main(["compare", *map(str, words)])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def test_with_no_file_it_plays_tictactoe():
+    command = [sys.executable, "-m", "skbnswarm", "compare"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("tic-tac-toe: 958 rows, 9 columns")
+    assert "osi vs tan" in done.stdout
+    assert "failed" not in done.stdout
+
+
+@pytest.mark.parametrize("model", models.NAMES)
+def test_every_model_takes_text_dates_and_gaps(run, model):
+    status, _, err = run(
+        "t.csv", "--models", model, "--dates", "day", "--folds", 2, "--report", "r.csv"
+    )
+    assert (status, err) == (0, "")
+    assert pd.read_csv("r.csv")["mean"].item() > 0.7
+
+
+FORMATS = {
+    "adult-first300.data": ("--no-header", 300, 6, 8, 2),
+    "breast-cancer-wisconsin.data": ("--no-header --drop x0", 699, 9, 0, 2),
+    "house-votes-84.data": ("--no-header --target x0", 435, 0, 16, 2),
+    "ecoli.data": ("--no-header --drop x0", 336, 7, 0, 8),
+    "horse-colic.data": ("--no-header --drop x2 --target x23", 300, 26, 0, 2),
+    "titanic.csv": ("--target Survived", 891, 6, 5, 2),
+    "winequality-red.csv": ("--target quality", 1599, 11, 0, 6),
+    "breast-cancer.arff": ("", 286, 0, 9, 2),
+    "labor.arff": ("", 57, 8, 8, 2),
+    "weather.numeric.arff": ("", 14, 2, 2, 2),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_files_as_their_publishers_saved_them(run, data, name):
+    words, rows, numeric, text, classes = FORMATS[name]
+    path = data / "formats" / name
+    status, out, err = run(path, *words.split(), "--models", "nb")
+    assert (status, err) == (0, "")
+    columns = f"{numeric + text} columns ({numeric} numeric, {text} categorical)"
+    assert out.startswith(f"{name}: {rows:,} rows, {columns}, {classes} classes")
+    assert "failed" not in out
+    if "--no-header" in words:
+        assert "--no-header" in run(path)[2]
+
+
+def test_the_extension_picks_the_form(run, tmp_path):
+    starts = {"r.HTML": "<!DOCTYPE html>", "r.md": "nb has", "r.tex": "% nb", "r.csv": "dataset,"}
+    assert run("t.csv", "--models", "nb", *(f"--report={name}" for name in starts))[0] == 0
+    for name, start in starts.items():
+        assert (tmp_path / name).read_text("utf-8").startswith(start)
+
+
+def test_options_reach_the_comparison(run, tmp_path):
+    pd.read_csv("t.csv").to_parquet("u.parquet")
+    words = "t.csv u.parquet --models nb,tan --metrics accuracy roc_auc --groups site --seed 3"
+    words += " --folds 4 --test corrected_t --holm --cache folds --jobs 2 --report r.md"
+    status, out, _ = run(*words.split())
+    assert status == 0
+    for phrase in ["5 columns", "Mean roc_auc", "corrected t-test with Holm", "Wilcoxon"]:
+        assert phrase in out
+    assert "Seed 3; StratifiedGroupKFold" in (tmp_path / "r.md").read_text("utf-8")
+    assert any((tmp_path / "folds").iterdir())
+    assert run(*words.split())[1] == out
+
+
+def test_it_says_once_that_it_is_compiling(run, monkeypatch):
+    monkeypatch.setattr(_jit, "is_cold", lambda: True)
+    assert run("t.csv", "--models", "nb", "tan")[2].count("compiling") == 1
+    assert run("t.csv", "--models", "logistic", "--folds", 2)[2] == ""
+
+
+def test_progress_shows_on_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "/2" in run("t.csv", "--models", "logistic", "--folds", 2)[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("nowhere.csv", "nowhere.csv: No such file"),
+        ("t.csv --target Kind", "no column 'Kind'. The columns are 'id', 'site'"),
+        ("t.csv --target colour", "'colour' has"),
+        ("t.csv --drop kind", "--target"),
+        ("t.csv --sep |", "--sep"),
+        ("t.csv --models svm", "Choose among osi"),
+        ("t.csv --metrics acuracy", "--metrics"),
+        ("t.csv --report r.pdf", ".html, .md, .tex, .csv"),
+        ("t.csv --report gone/r.md", "no folder gone"),
+        ("t.csv --report t.csv", "overwritten"),
+        ("t.csv --folds 3 --test 5x2cv_f", "FiveByTwoCV"),
+        ("t.csv --folds 1", "--folds"),
+        ("t.csv --jobs 0", "--jobs"),
+        ("t.csv --seed -1", "--seed"),
+        ("t.csv --models logistic --folds 2 --metrics r2", "Every model failed"),
+        ("--drop id t.csv", "need a FILE"),
+    ],
+)
+def test_an_error_is_one_line_and_a_failing_status(run, words, message):
+    status, _, err = run(*words.split())
+    assert status in (1, 2)
+    assert err.startswith("skbnswarm: error: ")
+    assert message in err
+    assert err.count("\n") == 1

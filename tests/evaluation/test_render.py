@@ -1,0 +1,140 @@
+import csv
+import io
+import re
+import shutil
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from playwright.sync_api import sync_playwright
+from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+import skbnswarm
+from skbnswarm import compare
+
+NAMES = ["<script>alert(1)</script>", 'a"b', "50%_x", "=1+1", "[x]|*y*\\$&{é}"]
+X, y = load_iris(return_X_y=True, as_frame=True)
+
+
+@pytest.fixture(scope="module")
+def report():
+    """Awkward names for models, columns, classes and the data set, and one failure."""
+    models = [make_pipeline(skbnswarm.TANClassifier()), GaussianNB(), SVC(), DummyClassifier()]
+    classes = y.map(dict(enumerate(NAMES))).rename("<b>kind")
+    data = {"<i>iris": (X.set_axis(NAMES[:4], axis=1), classes)}
+    return compare(dict(zip(NAMES, [*models, SVC(kernel="<img src=x>")])), data)
+
+
+@pytest.fixture(scope="module")
+def browser(absent):
+    program = shutil.which("chromium") or absent("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+def winners(report):
+    best = report.summary.query("tied_for_best")
+    assert 0 < len(best) < len(report.summary)
+    return [f"{mean:.3f} ± {std:.3f}" for mean, std in zip(best["mean"], best["std"])]
+
+
+def test_terminal(report):
+    assert re.findall(r"(\S+ ± \S+) \*", str(report)) == winners(report)
+    assert all(f"\n  {name} " in str(report) for name in NAMES)
+    assert r"a\n\x1b[2J" in str(compare({"a\n\x1b[2J": GaussianNB()}, X, y))
+
+
+def test_markdown_as_a_parser_reads_it(report):
+
+    tokens = MarkdownIt().enable("table").parse(report.to_markdown())
+    inline = [
+        [t for t in token.children if t.type != "text" or t.content]
+        for token in tokens
+        if token.children
+    ]
+    assert {part.type for parts in inline for part in parts} == {
+        "text",
+        "strong_open",
+        "strong_close",
+    }
+    assert set(NAMES) <= {parts[0].content for parts in inline}
+    assert [p[1].content for p in inline if p[0].type == "strong_open"] == winners(report)
+
+
+def test_latex(report):
+    text = report.to_latex()
+    bold = [cell.replace(r"$\pm$", "±") for cell in re.findall(r"\\textbf\{(.*?)\}", text)]
+    assert bold == winners(report)
+    for name in [r"\textless{}script\textgreater{}alert", r"a\texttt{\char34}b", r"50\%\_x"]:
+        assert f"\n{name}" in text
+    assert r"{[}x{]}\textbar{}{*}y{*}\textbackslash{}\$\&\{é\} & failed \\" in text
+
+
+def test_csv(report, tmp_path):
+    report.to_csv(tmp_path / "summary.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "summary.csv").read_text("utf-8"))))
+    assert [row["model"] for row in rows] == [name.replace("=", "'=") for name in NAMES]
+    assert [float(row["mean"]) for row in rows[:4]] == report.summary["mean"][:4].tolist()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page(report, browser, tmp_path, width):
+    path = tmp_path / "report.html"
+    report.to_html(path)
+    page = browser.new_context(offline=True, viewport={"width": width, "height": 800}).new_page()
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(path.as_uri())
+
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert complaints == []
+    assert page.locator("script, img:not([src^='data:'])").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator(".verdict").inner_text() == report.verdict
+    assert page.locator("h2").all_inner_texts() == [
+        "Fold scores",
+        "Pairwise tests",
+        "Calibration",
+        "Confusion matrices",
+        "Learned networks",
+        "To reproduce this",
+    ]
+    assert page.locator("table").first.locator("tbody th").all_inner_texts() == NAMES
+    assert page.locator("td strong").all_inner_texts() == winners(report)
+    assert page.locator(".strip i").count() == 40
+    assert page.locator(".matrix").first.locator("tbody th").all_inner_texts() == sorted(NAMES[:3])
+    assert f"<b>kind → {NAMES[0]}" in page.locator(".network li").all_text_contents()
+    assert page.locator(".network img").evaluate("image => image.naturalWidth") > 0
+    assert "Seed 0; FiveByTwoCV(random_state=0" in page.inner_text("main")
+    assert f"numpy {np.__version__}" in page.inner_text("main")
+
+
+def test_the_notebook_form(report, browser):
+    page = browser.new_page()
+    page.set_content(report._repr_html_())
+    assert page.locator("script, img, i, b, style").count() == 0
+    assert page.locator("table").first.locator("tbody th").all_inner_texts() == NAMES
+
+
+def test_confusion_and_calibration_are_those_of_the_held_out_predictions():
+    cv, rows = StratifiedKFold(3), X.iloc[:, :2]
+    page = compare([GaussianNB()], rows, y, cv=cv).to_html()
+    probabilities = cross_val_predict(GaussianNB(), rows, y, cv=cv, method="predict_proba")
+    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    counts = re.findall(r'<td style="background[^>]*>(\d+)<', page)
+    assert list(map(int, counts)) == confusion_matrix(y, predicted).ravel().tolist()
+    gaps = (confidence - (predicted == y)).groupby(np.floor(confidence * 10)).sum()
+    assert f"error {gaps.abs().sum() / len(y):.3f}" in page
+
+
+def test_many_classes_give_a_list_of_mistakes_in_place_of_a_matrix():
+    page = compare([DummyClassifier()], X, np.arange(150) % 50, cv=3).to_html()
+    assert "1 as 0" in page
+    assert 'class="matrix"' not in page

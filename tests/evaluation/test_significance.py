@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from mlxtend.evaluate import combined_ftest_5x2cv, paired_ttest_5x2cv
+from scipy import stats
+from sklearn.datasets import make_classification
+from sklearn.model_selection import KFold, train_test_split
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from skbnswarm import FiveByTwoCV, compare
+from skbnswarm._evaluation.significance import TESTS, holm
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+X, y = make_classification(200, 6, flip_y=0.1, random_state=0)
+PAIR = {"a": GaussianNB(), "b": DecisionTreeClassifier(random_state=0)}
+THREE = {**PAIR, "c": KNeighborsClassifier(1)}
+
+
+def folds(report, model):
+    return report.scores.query("model == @model")["value"].to_numpy()
+
+
+def test_paired_t_agrees_with_scipy():
+    report = compare(PAIR, X, y, alpha=0.1)
+    expected = stats.ttest_rel(folds(report, "a"), folds(report, "b"))
+    found = report.p_values.loc[0, ["statistic", "p_value", "ci_low", "ci_high"]].tolist()
+    assert found == pytest.approx([*expected, *expected.confidence_interval(0.9)])
+
+
+def test_corrected_t_is_the_plain_one_with_more_variance():
+    report = compare(PAIR, X, y, cv=5, test="corrected_t")
+    t = stats.ttest_rel(folds(report, "a"), folds(report, "b")).statistic / np.sqrt(1 + 5 / 4)
+    found = report.p_values.loc[0, ["statistic", "p_value"]].tolist()
+    assert found == pytest.approx([t, 2 * stats.t.sf(abs(t), 4)])
+
+
+class MlxtendHalves(FiveByTwoCV):
+    """The halves that mlxtend draws for a seed."""
+
+    def split(self, X, y=None, groups=None):
+        rng = np.random.RandomState(self.random_state)
+        for _ in range(5):
+            seed = rng.randint(low=0, high=32767)
+            first, second = train_test_split(np.arange(len(y)), test_size=0.5, random_state=seed)
+            yield from [(first, second), (second, first)]
+
+
+@pytest.mark.parametrize(
+    ("test", "peer"), [("5x2cv_t", paired_ttest_5x2cv), ("5x2cv_f", combined_ftest_5x2cv)]
+)
+def test_five_by_two_agrees_with_mlxtend(test, peer):
+    report = compare(PAIR, X, y, cv=MlxtendHalves(random_state=3), test=test)
+    expected = peer(*PAIR.values(), X, y, random_seed=3)
+    assert report.p_values.loc[0, ["statistic", "p_value"]].tolist() == pytest.approx(expected)
+    with pytest.raises(ValueError, match="only for FiveByTwoCV"):
+        compare(PAIR, X, y, cv=KFold(10), test=test)
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_an_interval_ends_where_the_test_starts_to_reject(test):
+    differences = np.random.default_rng(0).normal(0.02, 0.03, 10)
+    result = TESTS[test].run(differences, 1.0, 0.05)
+    assert result.ci_low < result.ci_high
+    for end in (result.ci_low, result.ci_high):
+        assert TESTS[test].run(differences - end, 1.0, 0.05).p_value == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_identical_models_have_p_one(test):
+    report = compare({"a": GaussianNB(), "b": GaussianNB()}, X, y, test=test)
+    assert report.p_values.loc[0, "difference":].tolist() == [0, 0, 1, 0, 0]
+    assert report.summary["tied_for_best"].all()
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_a_constant_difference_has_p_zero(test):
+    scores = np.linspace(0.3, 0.9, 10)
+    result = TESTS[test].run((scores + 0.1) - scores, 1.0, 0.05)
+    assert result == pytest.approx((np.inf, 0, 0.1, 0.1))
+
+
+def test_holm():
+    adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6, 0.9]))
+    np.testing.assert_allclose(adjusted, [0.12, np.nan, 0.05, 0.12, 1, 1])
+    plain, corrected = (compare(THREE, X, y, correction=c).p_values for c in (None, "holm"))
+    np.testing.assert_allclose(corrected["p_value"], holm(plain["p_value"].to_numpy()))
+    assert (corrected["p_value"] > plain["p_value"]).any()
+
+
+def test_tests_across_data_sets_agree_with_scipy():
+    sets = {f"set {s}": make_classification(90, 6, flip_y=0.2, random_state=s) for s in range(6)}
+    report = compare(THREE, sets, cv=3)
+    means = report.summary.pivot(index="dataset", columns="model", values="mean").round(12)
+    expected = stats.friedmanchisquare(*means.to_numpy().T)
+    assert report.friedman.loc[0, ["statistic", "p_value"]].tolist() == pytest.approx(expected)
+    ranks = stats.rankdata(-means, axis=1).mean(axis=0)
+    assert report.ranks["mean_rank"].tolist() == pytest.approx(ranks)
+    assert len(report.wilcoxon) == 3
+    for row in report.wilcoxon.itertuples():
+        expected = stats.wilcoxon((means[row.model_a] - means[row.model_b]).round(10))
+        assert (row.statistic, row.p_value) == pytest.approx(tuple(expected))
+
+
+def test_identical_models_across_data_sets():
+    report = compare(dict.fromkeys("abc", GaussianNB()), {"p": (X, y), "q": (-X, y)}, cv=2)
+    assert [*report.friedman["p_value"], *report.wilcoxon["p_value"]] == [1, 1, 1, 1]
+    assert report.verdict.startswith("a, b and c share the best mean rank")
