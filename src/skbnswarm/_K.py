@@ -1,0 +1,5 @@
+import os
+
+
+def K(name, default):
+    return float(os.environ.get("K_" + name, default))
