@@ -1,6 +1,6 @@
 """Bayesian networks and Bayesian network classifiers, learned by swarm search."""
 
-from . import datasets, metrics
+from . import baselines, datasets, metrics
 from ._classifiers.aode import AODEClassifier
 from ._classifiers.swarms import OSIBayesClassifier, PSOBayesClassifier
 from ._classifiers.trees import NaiveBayesClassifier, TANClassifier
@@ -8,6 +8,7 @@ from ._evaluation import FiveByTwoCV, compare
 from ._learners.swarms import IBPSOStructureLearner, OSIStructureLearner
 from ._network.charts import plot_convergence
 from ._network.network import BayesianNetwork
+from ._persistence import load, save
 from ._tables import read_table
 from ._version import __version__
 
@@ -22,9 +23,12 @@ __all__ = [
     "PSOBayesClassifier",
     "TANClassifier",
     "__version__",
+    "baselines",
     "compare",
     "datasets",
+    "load",
     "metrics",
     "plot_convergence",
     "read_table",
+    "save",
 ]
