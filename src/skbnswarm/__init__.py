@@ -5,6 +5,7 @@ from ._classifiers.aode import AODEClassifier
 from ._classifiers.swarms import OSIBayesClassifier, PSOBayesClassifier
 from ._classifiers.trees import NaiveBayesClassifier, TANClassifier
 from ._evaluation import FiveByTwoCV, compare
+from ._evaluation.bootstrap import bootstrap_edges
 from ._learners.swarms import IBPSOStructureLearner, OSIStructureLearner
 from ._network.charts import plot_convergence
 from ._network.network import BayesianNetwork
@@ -24,6 +25,7 @@ __all__ = [
     "TANClassifier",
     "__version__",
     "baselines",
+    "bootstrap_edges",
     "compare",
     "datasets",
     "load",
