@@ -1,42 +1,17 @@
 import subprocess
 import sys
+from functools import partial
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from skbnswarm import _jit
-from skbnswarm._cli import main, models
+from skbnswarm._cli import models
 
 
 @pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Run `skbnswarm compare` in a folder that holds a small, awkward table."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_jit, "is_cold", lambda: False)
-    rng, n = np.random.default_rng(0), 120
-    size = rng.normal(size=n)
-    frame = pd.DataFrame(
-        {
-            "id": [f"row {i}" for i in range(n)],
-            "site": np.arange(n) % 8,
-            "size": np.r_[np.inf, np.nan, size[2:]],
-            "colour": rng.choice(["red", "None", None], n),
-            "empty": np.nan,
-            "day": pd.date_range("2024-01-01", periods=n),
-            "kind": np.where(size > 0, "big", "small"),
-        }
-    )
-    frame.to_csv("t.csv", index=False)
-
-    def call(*words):
-        try:
-            status = main(["compare", *map(str, words)])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return call
+def run(command):
+    return partial(command, "compare")
 
 
 def test_with_no_file_it_plays_tictactoe():
@@ -107,6 +82,12 @@ def test_it_says_once_that_it_is_compiling(run, monkeypatch):
     monkeypatch.setattr(_jit, "is_cold", lambda: True)
     assert run("t.csv", "--models", "nb", "tan")[2].count("compiling") == 1
     assert run("t.csv", "--models", "logistic", "--folds", 2)[2] == ""
+
+
+def test_a_comparison_that_fails_keeps_the_old_report(run, tmp_path):
+    (tmp_path / "r.md").write_text("old")
+    assert run("t.csv", "--models=logistic", "--folds=2", "--metrics=r2", "--report=r.md")[0] == 1
+    assert (tmp_path / "r.md").read_text() == "old"
 
 
 def test_progress_shows_on_a_terminal(run, monkeypatch):

@@ -32,18 +32,30 @@ def test_folds_run_on_the_workers(client):
     assert_frame_equal(remote, compare(models, X, y).scores)
 
 
-def test_ensemble_members_run_on_the_workers(client):
-    def executed():
-        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+def executed(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
+
+def test_ensemble_members_run_on_the_workers(client):
     X, y = make_tictactoe(return_X_y=True, as_frame=True)
     local = skbnswarm.OSIBayesClassifier(random_state=0).fit(X, y)
-    before = executed()
+    before = executed(client)
     with joblib.parallel_config(backend="dask"):
         remote = skbnswarm.OSIBayesClassifier(n_jobs=2, random_state=0).fit(X, y)
-    assert executed() > before
+    assert executed(client) > before
     assert [n.edges for n in remote.networks_] == [n.edges for n in local.networks_]
     np.testing.assert_array_equal(remote.predict_proba(X), local.predict_proba(X))
+
+
+def test_bootstrap_resamples_run_on_the_workers(client):
+    learner, rows = skbnswarm.IBPSOStructureLearner(max_iter=5), X[:, :6]
+    local = skbnswarm.bootstrap_edges(learner, rows, n_resamples=6, random_state=0)
+    before = executed(client)
+    with joblib.parallel_config(backend="dask"):
+        remote = skbnswarm.bootstrap_edges(learner, rows, n_resamples=6, random_state=0, n_jobs=2)
+    assert executed(client) > before
+    assert len(local) > 0
+    assert_frame_equal(remote, local)
 
 
 def test_killing_a_worker_loses_nothing(client, tmp_path):

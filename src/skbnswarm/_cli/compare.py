@@ -10,21 +10,24 @@ from .._evaluation.significance import TESTS
 from .._tables import find_column
 from ..datasets import make_tictactoe
 from . import console, models, options
+from .outputs import Outputs
 
 _DEFAULT_MODELS = ["osi", "tan", "nb", "forest"]
-_WRITERS = {
-    ".html": Report.to_html,
-    ".md": Report.to_markdown,
-    ".tex": Report.to_latex,
-    ".csv": Report.to_csv,
-}
+_REPORTS = Outputs(
+    {
+        ".html": Report.to_html,
+        ".md": Report.to_markdown,
+        ".tex": Report.to_latex,
+        ".csv": Report.to_csv,
+    }
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     add = parser.add_argument
     add("files", nargs="*", type=Path, metavar="FILE", help="tables (default: tic-tac-toe)")
-    add("--target", metavar="COLUMN", help="the column of classes (default: the last)")
+    options.add_target_option(parser)
     add(
         "--models",
         nargs="+",
@@ -43,14 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--groups", metavar="COLUMN", help="rows that share its value stay on one side of a split")
     add("--test", choices=list(TESTS), default="paired_t", help="(default: paired_t)")
     add("--holm", action="store_true", help="adjust the p-values for the number of pairs")
-    add(
-        "--report",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help=f"also write the report as {', '.join(_WRITERS)}; may be repeated",
-    )
+    _REPORTS.add_option(parser, "--report")
     add("--cache", type=Path, metavar="FOLDER", help="keep finished folds here, and resume")
     options.add_run_options(parser)
     options.add_reading_options(parser)
@@ -69,8 +65,7 @@ def run(args: argparse.Namespace) -> None:
             raise ValueError(f"--metrics: {error}") from error
     if args.folds is not None and args.folds < 2:
         raise ValueError("--folds must be at least 2.")
-    for path in args.report:
-        options.check_output(path, _WRITERS, args.files)
+    _REPORTS.check(args.report, args.files)
     datasets = _datasets(args)
 
     if any(name in models.OURS for name in names):
@@ -88,12 +83,12 @@ def run(args: argparse.Namespace) -> None:
         verbose=console.shows_progress(),
     )
     try:
-        for path in args.report:
-            _WRITERS[path.suffix.lower()](report, path)
+        if report.scores["value"].isna().all():
+            first = report.errors["error"].iloc[0]
+            raise ValueError(f"Every model failed. The first error: {first}")
+        _REPORTS.write(report, args.report)
     finally:  # A full disk must not cost the table, nor a closed pipe the files.
         print(report)
-    if report.scores["value"].isna().all():
-        raise ValueError(f"Every model failed. The first error: {report.errors['error'].iloc[0]}")
 
 
 def _listed(words: list[str]) -> list[str]:

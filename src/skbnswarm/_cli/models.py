@@ -1,5 +1,6 @@
 """The models that commands offer by name. All of them take text, numbers, dates and gaps."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,19 @@ OURS = {
     "ibpso": "IBPSOStructureLearner",
 }
 NAMES = [*OURS, "forest", "boosting", "logistic"]
+LEARNERS = {
+    "ibpso": "IBPSOStructureLearner",
+    "osi": "OSIStructureLearner",
+    "thick-thinning": "GreedyThickThinning",
+    "hill-climbing": "HillClimbing",
+    "k2": "K2",
+    "annealing": "SimulatedAnnealing",
+    "astar": "AStar",
+    "binary-pso": "BinaryPSO",
+    "genetic": "GeneticAlgorithm",
+    "islands": "IslandGA",
+    "k2aco": "K2ACO",
+}
 
 # The rarer values of a text column share one indicator, so that an ID cannot fill the memory.
 _MAX_INDICATORS = 50
@@ -25,7 +39,13 @@ _MAX_INDICATORS = 50
 
 def make_model(name: str) -> Any:
     """A new estimator with its default settings."""
-    return getattr(skbnswarm, OURS[name])() if name in OURS else _rival(name)
+    return own_model(OURS[name]) if name in OURS else _rival(name)
+
+
+def own_model(class_name: str) -> Any:
+    """A new estimator of this package or of its baselines."""
+    home = skbnswarm if hasattr(skbnswarm, class_name) else import_module("skbnswarm.baselines")
+    return getattr(home, class_name)()
 
 
 def _rival(name: str) -> Any:

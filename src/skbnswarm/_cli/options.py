@@ -1,7 +1,7 @@
 """The options that commands share, and what is done with them."""
 
 import argparse
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ import pandas as pd
 
 from .._tables import find_column, read_table
 
+SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    """The options of `read_table`."""
+
+def add_reading_options(parser: argparse.ArgumentParser, types: bool = True) -> None:
+    """The options of `read_table`; without `types`, for a command that knows the columns'."""
     add = parser.add_argument_group("reading a file").add_argument
-    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     add("--sep", help="one character, 'tab' or 'space' (default: inferred)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--decimal", default=".", metavar="MARK", help="the decimal mark (default: .)")
@@ -25,10 +26,16 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--skip-rows", type=int, default=0, metavar="N", help="lines above the table")
     add("--sheet", metavar="NAME", help="the Excel sheet, if there are several")
-    add("--gaps", metavar="TEXT", help="what marks a gap, besides ? and an empty cell", **several)
-    add("--drop", metavar="COLUMN", help="columns to leave out", **several)
-    add("--text", metavar="COLUMN", help="columns to read as text, such as codes", **several)
-    add("--dates", metavar="COLUMN", help="columns of dates like 2024-01-31", **several)
+    add("--gaps", metavar="TEXT", help="what marks a gap, besides ? and an empty cell", **SEVERAL)
+    add("--drop", metavar="COLUMN", help="columns to leave out", **SEVERAL)
+    if types:
+        add("--text", metavar="COLUMN", help="columns to read as text, such as codes", **SEVERAL)
+        add("--dates", metavar="COLUMN", help="columns of dates like 2024-01-31", **SEVERAL)
+
+
+def add_target_option(parser: argparse.ArgumentParser) -> None:
+    """``--target``, as `split_target` takes it."""
+    parser.add_argument("--target", metavar="COLUMN", help="the classes (default: the last column)")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -55,20 +62,26 @@ def jobs(text: str) -> int:
 def read(
     path: Path, args: argparse.Namespace, dtype: Mapping[str, Any] | None = None
 ) -> pd.DataFrame:
-    """Read a file as the reading options say. ``--text`` and ``--dates`` override `dtype`."""
-    types = dict.fromkeys(args.text, str) | dict.fromkeys(args.dates, "datetime64[ns]")
+    """Read a file as the reading options say. `dtype` stands for ``--text`` and ``--dates``."""
+    if dtype is None:
+        dtype = dict.fromkeys(args.text, str) | dict.fromkeys(args.dates, "datetime64[ns]")
     names = "sep encoding decimal thousands header skip_rows sheet gaps drop".split()  # noqa: SIM905
     given = {name: getattr(args, name) for name in names}
-    return read_table(path, dtype={**(dtype or {}), **types}, **given)
+    return read_table(path, dtype=dtype, **given)
+
+
+def check_several_columns(table: pd.DataFrame) -> None:
+    """Refuse a table with nothing to relate, which a wrong separator also gives."""
+    if table.shape[1] < 2:
+        raise ValueError(
+            f"The table has only the column(s) {list(table.columns)}, and needs at least two. "
+            "If the file has more, name its separator with --sep."
+        )
 
 
 def split_target(table: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, pd.Series]:
     """The features and the classes. With no target named, the last column holds the classes."""
-    if table.shape[1] < 2:
-        raise ValueError(
-            f"The table has only the column(s) {list(table.columns)}, and needs a target and a "
-            "feature. If the file has more, name its separator with --sep."
-        )
+    check_several_columns(table)
     name = find_column(-1 if target is None else target, list(table.columns))
     y = table[name]
     unfit = y.isna().any() or y.nunique() > len(y) / 2 or (y.dtype.kind == "f" and (y % 1).any())
@@ -78,15 +91,3 @@ def split_target(table: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame,
             "not hold the classes. Name the column that does with --target."
         )
     return table.drop(columns=name), y
-
-
-def check_output(path: Path, extensions: Collection[str], inputs: Collection[Path] = ()) -> None:
-    """Refuse a file that cannot or must not be written, before the work that would fill it."""
-    if path.suffix.lower() not in extensions:
-        raise ValueError(f"{path}: the name must end in one of {', '.join(extensions)}.")
-    if not path.parent.is_dir():
-        raise ValueError(f"{path}: there is no folder {path.parent}.")
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder.")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise ValueError(f"{path} is also an input, and would be overwritten. Pick another name.")

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._version import __version__
-from . import compare
+from . import compare, fit, learn, predict
 from .console import say
 
 # A command's help is the first line of its module's docstring.
-COMMANDS = {"compare": compare}
+COMMANDS = {"compare": compare, "fit": fit, "predict": predict, "learn": learn}
 
 
 class _Parser(argparse.ArgumentParser):

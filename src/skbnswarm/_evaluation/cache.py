@@ -3,13 +3,13 @@
 import os
 import pickle
 import sys
-import uuid
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
 
+from .._files import replacing
 from .folds import Outcome, Task
 
 
@@ -34,7 +34,7 @@ class FoldCache:
             if id(part) not in self._known:
                 try:
                     self._known[id(part)] = _Hasher().hash(part)
-                except (pickle.PicklingError, TypeError) as error:
+                except pickle.PicklingError as error:
                     raise ValueError(
                         f"The cache cannot tell when {what} changes, because it cannot be "
                         "pickled. Leave out cache."
@@ -54,9 +54,8 @@ class FoldCache:
     def store(self, task: Task, outcome: Outcome) -> None:
         """Keep an outcome, unless it failed: the cause, such as a lack of memory, may pass."""
         if not outcome.errors:
-            partial = self._folder / f"{uuid.uuid4().hex}.partial"
-            partial.write_bytes(pickle.dumps(outcome))
-            partial.replace(self.path(task))  # Atomic, so a kill leaves no half of a fold.
+            with replacing(self.path(task)) as draft:
+                draft.write_bytes(pickle.dumps(outcome))
 
 
 class _Hasher(NumpyHasher):
@@ -74,7 +73,10 @@ class _Hasher(NumpyHasher):
             obj = self._identity(obj)
         elif isinstance(obj, ModuleType):
             obj = obj.__name__
-        super().save(obj)
+        try:
+            super().save(obj)
+        except TypeError as error:  # Inside a dict, joblib would swallow it and try again.
+            raise pickle.PicklingError(str(error)) from error
 
     def _identity(self, obj: Any) -> tuple[Any, ...]:
         """A library's code goes by its version, and the user's own by what it says."""

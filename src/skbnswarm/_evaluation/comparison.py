@@ -8,7 +8,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
@@ -158,22 +157,14 @@ def _run(
 
 
 def _facts(dataset: Dataset, splitter: Any, splits: list[Split]) -> DatasetFacts:
-    X, classes = dataset.X, dataset.classes.tolist()
+    classes = dataset.classes.tolist()
 
     def lacking(parts: list[Any]) -> dict[Any, int]:
         counts = [np.bincount(dataset.labels[rows], minlength=len(classes)) for rows in parts]
         return {c: int(n) for c, n in zip(classes, (np.array(counts) == 0).sum(axis=0)) if n}
 
-    sizes = [f"{len(dataset.y):,} rows"]
-    if len(getattr(X, "shape", ())) == 2:
-        sizes.append(f"{X.shape[1]:,} column{'s' * (X.shape[1] != 1)}")
-    if isinstance(X, pd.DataFrame):
-        numeric = sum(dtype.kind in "iufmM" for dtype in X.dtypes)
-        sizes[-1] += f" ({numeric} numeric, {X.shape[1] - numeric} categorical)"
-    target = getattr(dataset.y, "name", None)
-    sizes.append(f"{len(classes):,} classes" + (f' in "{target}"' if target else ""))
     return DatasetFacts(
-        description=", ".join(sizes),
+        description=dataset.describe(),
         classes=classes,
         splitter="given splits" if type(splitter).__name__[0] == "_" else _one_line(splitter),
         n_splits=len(splits),

@@ -26,6 +26,23 @@ class Dataset:
     classes: Array
     labels: Array  # Each row's position in `classes`.
 
+    def describe(self) -> str:
+        """The sizes, in words."""
+        is_table = len(getattr(self.X, "shape", ())) == 2
+        sizes = describe_table(self.X) if is_table else f"{len(self.y):,} rows"
+        target = getattr(self.y, "name", None)
+        return f"{sizes}, {len(self.classes):,} classes" + (f' in "{target}"' if target else "")
+
+
+def describe_table(X: Any) -> str:
+    """A table's shape and kinds of column, by which a reader can see that it was read right."""
+    n_rows, n_columns = X.shape
+    text = f"{n_rows:,} rows, {n_columns:,} column{'s' * (n_columns != 1)}"
+    if isinstance(X, pd.DataFrame):
+        numeric = sum(dtype.kind in "iufmM" for dtype in X.dtypes)
+        text += f" ({numeric} numeric, {n_columns - numeric} categorical)"
+    return text
+
 
 def check_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
     """A data set whose ``y`` holds a class for every row."""
@@ -48,7 +65,7 @@ def check_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
         raise ValueError(f"{what} is continuous, and a classifier needs classes. Bin it first.")
     labels, classes = pd.factorize(values, sort=True)
     if len(classes) < 2:
-        raise ValueError(f"{what} has {len(classes)} class(es); a comparison needs at least two.")
+        raise ValueError(f"{what} has {len(classes)} class(es), and needs at least two.")
     if groups is not None and pd.isna(np.asarray(groups, dtype=object)).any():
         raise ValueError("The groups have gaps. Every row needs a group.")
     # A Series keeps its name, which becomes the name of a network's class node.

@@ -1,8 +1,8 @@
 """The result of `compare`."""
 
 import os
-from pathlib import Path
 
+from .._files import replacing
 from .analysis import Analysis
 from .render import html, text
 from .summary import summarise
@@ -84,5 +84,6 @@ class Report:
 def _deliver(content: str, path: _Path) -> str | None:
     if path is None:
         return content
-    Path(path).expanduser().write_text(content, encoding="utf-8")
+    with replacing(path) as draft:
+        draft.write_text(content, encoding="utf-8")
     return None

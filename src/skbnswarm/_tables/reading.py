@@ -3,6 +3,7 @@
 import gzip
 import os
 import zlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,7 @@ def read_table(
         Types by column name or position: ``str``, ``"category"``, ``float``, ``int``, ``bool``,
         ``"datetime64[ns]"`` or another pandas type. Only the kind of type counts, so an ``int``
         column may hold gaps and fractions. ``dict(frame.dtypes)`` reads a file like `frame`.
+        As in pandas, a ``defaultdict``'s default is the type of all other columns.
 
     Returns
     -------
@@ -105,6 +107,8 @@ def read_table(
 
         names = list(table.columns)
         kinds = {find_column(key, names): kind_of(value) for key, value in (dtype or {}).items()}
+        if isinstance(dtype, defaultdict) and dtype.default_factory:
+            kinds = dict.fromkeys(names, kind_of(dtype.default_factory())) | kinds
         table = table.drop(columns=[find_column(key, names) for key in drop])
         for name in table.columns:
             if name in kinds or not has_types:

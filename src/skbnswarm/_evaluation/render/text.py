@@ -23,18 +23,20 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
+# A lone sign and a signed number, which are common names for classes, are not formulas.
+_FORMULA = re.compile(r"(?![-+][\d.]*\Z)\s*[-=+@]")
 
 
 def terminal(summary: Summary) -> str:
     """Aligned plain text."""
     blocks = [
         summary.datasets,
-        *(_aligned(table) for table in summary.results),
+        *(aligned(table) for table in summary.results),
         [f"* {summary.legend}", summary.verdict],
-        *(_aligned(table) for table in summary.tests),
+        *(aligned(table) for table in summary.tests),
         summary.notes,
     ]
-    return "\n\n".join("\n".join(map(_visible, block)) for block in blocks if block)
+    return "\n\n".join("\n".join(map(visible, block)) for block in blocks if block)
 
 
 def markdown(summary: Summary) -> str:
@@ -55,7 +57,7 @@ def latex(summary: Summary) -> str:
     """Floating tables for ``\\input``; the sentences are comments, but for the notes."""
     comments = [summary.verdict, *summary.datasets, summary.provenance]
     blocks = [
-        "\n".join(f"% {_visible(line)}" for line in comments),
+        "\n".join(f"% {visible(line)}" for line in comments),
         *(_latex_table(t, f"{t.title}. Bold: {summary.legend}") for t in summary.results),
         *(_latex_table(table, f"{table.title}.") for table in summary.tests),
         *map(_latex_text, summary.notes),
@@ -67,12 +69,14 @@ def csv(frame: pd.DataFrame) -> str:
     """A frame whose text a spreadsheet will not run."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]", cell) else cell
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    return frame.map(inert).to_csv(index=False, lineterminator="\n")
+    texts = {name: cells.map(inert) for name, cells in frame.items() if cells.dtype.kind == "O"}
+    safe = pd.DataFrame({**frame, **texts}).rename(columns=inert)
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     """Spell out line breaks and control codes, which would break a table or drive a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda m: repr(m[0])[1:-1], text)
 
@@ -82,9 +86,10 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in letters)
 
 
-def _aligned(table: Table) -> list[str]:
+def aligned(table: Table) -> list[str]:
+    """The lines of one table, for a terminal."""
     rows = [
-        [_visible(cell) + (" *" if isinstance(cell, Best) else "  ") for cell in row]
+        [visible(cell) + (" *" if isinstance(cell, Best) else "  ") for cell in row]
         for row in [table.header, *table.rows]
     ]
     widths = [max(map(_width, column)) for column in zip(*rows)]
@@ -97,7 +102,7 @@ def _aligned(table: Table) -> list[str]:
 
 
 def _markdown_text(text: str) -> str:
-    text = re.sub(r"[\\`*_\[\]|~$#]|^[-+]|(?<=\w):(?=//)", r"\\\g<0>", _visible(text).strip())
+    text = re.sub(r"[\\`*_\[\]|~$#]|^[-+]|(?<=\w):(?=//)", r"\\\g<0>", visible(text).strip())
     text = re.sub(r"^(\d+)([.)])(?= )", r"\1\\\2", text)  # Not the start of a numbered list.
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
@@ -112,7 +117,7 @@ def _markdown_table(table: Table) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return _visible(text).translate(_LATEX).replace("--", "-{}-")
+    return visible(text).translate(_LATEX).replace("--", "-{}-")
 
 
 def _latex_table(table: Table, caption: str) -> str:

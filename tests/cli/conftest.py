@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from skbnswarm import _jit
+from skbnswarm._cli import main
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Run `skbnswarm` in a folder that holds a small, awkward table: status, output, errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_jit, "is_cold", lambda: False)
+    rng, n = np.random.default_rng(0), 120
+    size = rng.normal(size=n)
+    frame = pd.DataFrame(
+        {
+            "id": [f"row {i}" for i in range(n)],
+            "site": np.arange(n) % 8,
+            "size": np.r_[np.inf, np.nan, size[2:]],
+            "colour": rng.choice(["red", "None", None], n),
+            "empty": np.nan,
+            "day": pd.date_range("2024-01-01", periods=n),
+            "kind": np.where(size > 0, "big", "small"),
+        }
+    )
+    frame.to_csv("t.csv", index=False)
+
+    def call(*words):
+        try:
+            status = main(list(map(str, words)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call
