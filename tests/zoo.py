@@ -1,0 +1,46 @@
+"""Every estimator, with a budget small enough for tests. Clone one before fitting it."""
+
+from skbnswarm import (
+    AODEClassifier,
+    IBPSOStructureLearner,
+    NaiveBayesClassifier,
+    OSIBayesClassifier,
+    OSIStructureLearner,
+    PSOBayesClassifier,
+    TANClassifier,
+    baselines,
+)
+
+_SHORT = {"max_iter": 3, "random_state": 0}
+
+CLASSIFIERS = [
+    OSIBayesClassifier(n_networks=2, max_iter=2, random_state=0),
+    PSOBayesClassifier(n_networks=2, n_particles=4, max_iter=2, random_state=0),
+    TANClassifier(),
+    NaiveBayesClassifier(),
+    AODEClassifier(),
+]
+LEARNERS = [
+    IBPSOStructureLearner(n_particles=3, n_newcomers=1, **_SHORT),
+    OSIStructureLearner(n_particles=3, **_SHORT),
+    baselines.GreedyThickThinning(),
+    baselines.HillClimbing(),
+    baselines.K2(),
+    baselines.SimulatedAnnealing(temperature=2, n_trials=200, **_SHORT),
+    baselines.AStar(max_parents=2),
+    baselines.BinaryPSO(n_particles=20, **_SHORT),
+    baselines.GeneticAlgorithm(population_size=20, **_SHORT),
+    baselines.IslandGA(population_size=3, n_islands=2, migration_interval=2, **_SHORT),
+    baselines.K2ACO(n_ants=3, **_SHORT),
+]
+ESTIMATORS = CLASSIFIERS + LEARNERS
+
+
+def name(estimator):
+    """For pytest's ``ids``."""
+    return type(estimator).__name__
+
+
+def having(parameter):
+    """The estimators that take this parameter."""
+    return [estimator for estimator in ESTIMATORS if parameter in estimator.get_params()]
