@@ -2,34 +2,78 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _F = TypeVar("_F", bound=Callable[..., Any])
 
+
+# Left alone, numba optimises and builds a kernel once for itself and again within every kernel
+# above it, which more than doubles the wait for a first fit. So each kernel has a twin for other
+# kernels to call, which stays as unoptimised code until the outermost one is built.
+class _UnbuiltLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        # With no machine code, there is nowhere to store the function's Python environment.
+        return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
+
+
+class _TwinCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _UnbuiltLibrary(self.state.targetctx.codegen(), func.__name__)
+        return super().compile_extra(func)
+
+
+class _Kernel(CPUDispatcher):
+    twin: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.twin._numba_type_
+
+
 # Kernels never allocate or return arrays: their callers pass outputs and scratch space. That lets
 # us turn off numba's reference counts, which would cost more than the work in the small kernels
 # and a large part of the compile time.
-OPTIONS: dict[str, Any] = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+TWIN_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
 
 
 def kernel(function: _F, **options: Any) -> _F:
     """Compile a serial function that releases the GIL, cached on disk where a folder allows."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
     try:
-        compiled = numba.njit(cache=True, **OPTIONS, **options)(function)
+        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # No writable cache folder, as in a read-only container.
-        compiled = numba.njit(**OPTIONS, **options)(function)
-    # Left alone, numba compiles a callee again for each constant and each width of integer.
-    resolve = compiled.get_call_template
-    compiled.get_call_template = lambda args, kws: resolve(tuple(map(_widen, args)), kws)
+        compiled = numba.njit(**_OPTIONS, **options)(function)
+    compiled.__class__ = _Kernel
+    compiled.twin = twin = numba.njit(**TWIN_OPTIONS, **options)(function)
+    # Otherwise it would be compiled again for each constant and each width of integer.
+    resolve = twin.get_call_template
+    twin.get_call_template = lambda args, kws: resolve(tuple(map(_widen, args)), kws)
     return cast(_F, compiled)
 
 
@@ -44,11 +88,11 @@ def vector_kernel(function: _F) -> _F:
 
 
 def is_cold() -> bool:
-    """Whether the searches have yet to be compiled into the cache."""
-    from ._graph.cycles import repair
+    """Whether no fit has yet been compiled into the cache."""
+    from ._scoring.smoothing import _back_off
 
-    folder = getattr(repair, "stats").cache_path  # noqa: B009 (kernels are typed as functions)
-    return folder is None or not any(Path(folder).glob("cycles.repair-*.nbi"))
+    folder = getattr(_back_off, "stats").cache_path  # noqa: B009 (kernels are typed as functions)
+    return folder is None or not any(Path(folder).glob("smoothing._back_off-*.nbi"))
 
 
 def _widen(kind: Any) -> Any:

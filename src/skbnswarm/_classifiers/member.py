@@ -132,7 +132,7 @@ class _Learner:
         if self.held_out is not None:
             evaluate(self.held_out, graph, True)
             if self.plan.node_weights:
-                refit_weights(self.held_out, K('OFFS',1))
+                refit_weights(self.held_out)
         return self.held_out
 
     def _information(self) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from numba.extending import overload
 
 from .._graph.families import family_key
-from .._jit import OPTIONS, Array, kernel
+from .._jit import TWIN_OPTIONS, Array, kernel
 from .families import Scorer, family_score, recall
 from .rows import RowFitness, evaluate_rows
 
@@ -53,7 +53,7 @@ def evaluate(fitness: Fitness, graph: Array, keep: bool) -> float:
     return _KERNELS[type(fitness)](fitness, graph, keep)
 
 
-@overload(evaluate, jit_options={"_nrt": OPTIONS["_nrt"]}, inline="always", strict=False)
+@overload(evaluate, jit_options={**TWIN_OPTIONS, "forceinline": True}, strict=False)
 def _evaluate_in_kernels(fitness: Any, graph: Any, keep: Any) -> Any:
     chosen = _KERNELS[fitness.instance_class]
     return lambda fitness, graph, keep: chosen(fitness, graph, keep)

@@ -23,7 +23,7 @@ class RowFitness(NamedTuple):
     """Each row's margins under one network, the anchor; another swaps only its changed blocks."""
 
     blocks: Blocks
-    anchor: Array
+    anchor: Array  # with -1 parents for a node whose block is still to come
     store: Array  # the anchor's blocks by node, then the cache
     keys: Array  # of the cached blocks
     prior: Array  # the class prior's block
@@ -49,8 +49,8 @@ def make_row_fitness(
     n_slots = max(2, min(32 * n_nodes, _CACHE_BYTES // (4 * length)))
     fitness = RowFitness(
         blocks,
-        graph.copy(),
-        np.empty((n_nodes + n_slots, length), dtype=_F),
+        np.full_like(graph, -1),
+        np.zeros((n_nodes + n_slots, length), dtype=_F),
         np.zeros(n_slots, dtype=np.uint64),
         _prior_block(blocks),
         np.append(np.ones(n_nodes), np.zeros(n_classes)),
@@ -59,16 +59,11 @@ def make_row_fitness(
         np.empty((2, n_rows), dtype=_F),
         K('EDGE', EDGE_COST) if blocks.held_out else 0.0,
     )
-    n_filled = 0
+    fitness.margins[ANCHOR], so_far = fitness.prior, fitness.anchor.copy()
     for nodes in batches(n_nodes, "anchor"):
-        for node in nodes:
-            fill_block(blocks, graph[node], node, fitness.store[node])
-        n_filled = nodes.stop
-    if n_filled < n_nodes:
-        return None
-    weights, margins = fitness.node_weights, fitness.margins[ANCHOR]
-    sum_margins(fitness.prior, fitness.store, weights, blocks.class_ends, margins)
-    return fitness
+        so_far[nodes] = graph[nodes]
+        evaluate_rows(fitness, so_far, True)
+    return fitness if so_far[-1, 0] >= 0 else None
 
 
 def _prior_block(blocks: Blocks) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._graph.cycles import Walk, repair
-from .._graph.families import copy_graph, has_parent, toggle
+from .._graph.families import copy_graph, has_parent, same_family, toggle
 from .._graph.rules import Rules, may_add, may_remove
 from .._jit import Array, kernel
 from .._scoring.fitness import Fitness, evaluate
@@ -37,7 +37,7 @@ def end_iteration(problem: Problem, network: Network) -> None:
     if problem.refine is not None and problem.progress.history:
         problem.refine(network.graph)
         network.values[BEST] = evaluate(problem.fitness, network.best, False)
-        adopt(network, problem.fitness, network.graph)
+        _adopt_in_python(network, problem.fitness, network.graph)
     problem.progress.n_evaluations += int(network.values[EVALUATIONS])
     network.values[EVALUATIONS] = 0
     problem.progress.record(network.values[BEST], problem.tolerance)
@@ -46,7 +46,7 @@ def end_iteration(problem: Problem, network: Network) -> None:
 def flip_all(problem: Problem, graph: Array) -> None:
     """Local search for any fitness: try each edge once, in random order, and keep what helps."""
     network = make_network(problem)._replace(graph=graph)
-    adopt(network, problem.fitness, graph)
+    _adopt_in_python(network, problem.fitness, graph)
     edges = problem.rng.permutation(problem.edges)
     for batch in problem.progress.batches(len(edges), "flip"):
         _flip_each(network, problem.fitness, edges[batch.start : batch.stop])
@@ -57,16 +57,22 @@ def flip_all(problem: Problem, graph: Array) -> None:
 def judge(network: Network, fitness: Fitness) -> float:
     """The trial's fitness."""
     network.values[EVALUATIONS] += 1
-    return evaluate(fitness, network.trial, False)
+    for node in range(len(network.graph)):
+        if not same_family(network.trial[node], network.graph[node]):
+            return evaluate(fitness, network.trial, False)
+    return network.values[CURRENT]
 
 
-@kernel
-def adopt(network: Network, fitness: Fitness, graph: Array) -> None:
+def _adopt_in_python(network: Network, fitness: Fitness, graph: Array) -> None:
     copy_graph(graph, network.graph)
     network.values[CURRENT] = evaluate(fitness, graph, True)
     if network.values[CURRENT] >= network.values[BEST]:
         network.values[BEST] = network.values[CURRENT]
         copy_graph(graph, network.best)
+
+
+# Calling the kernel from Python would build one more copy of the whole fitness.
+adopt = kernel(_adopt_in_python)
 
 
 @kernel

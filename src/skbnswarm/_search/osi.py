@@ -18,6 +18,7 @@ from .swarm import Flight, Particles, fly, launch
 from .._K import K
 
 _AGREED_ABSENT, _AGREED_PRESENT, _DISPUTED = range(3)
+_FLY, _COMPETE = range(2)
 
 
 class Swarms(NamedTuple):
@@ -42,9 +43,9 @@ def search(problem: Problem, flight: Flight, n_particles: int, elitist: bool) ->
     end_iteration(problem, network)
     while progress.running():
         for nodes in progress.batches(len(network.graph), "fly"):
-            fly_swarms(swarms, network, fitness, flight, elitist, nodes.start, nodes.stop)
+            _run(_FLY, swarms, network, fitness, flight, elitist, nodes.start, nodes.stop)
         for turns in progress.batches(3 * len(swarms.pairs) * int(K('COMPETE',1)), "compete"):
-            compete(swarms, network, fitness, elitist, turns.start, turns.stop)
+            _run(_COMPETE, swarms, network, fitness, flight, elitist, turns.start, turns.stop)
         end_iteration(problem, network)
     return network.best
 
@@ -64,6 +65,24 @@ def _make_swarms(problem: Problem, n_particles: int) -> Swarms:
     return Swarms(
         starts, edges, pairs, launch(bits, K('SPEED',2.0)), bits[0].copy(), problem.start.copy(), scores
     )
+
+
+@kernel
+def _run(
+    step: int,
+    swarms: Swarms,
+    network: Network,
+    fitness: Fitness,
+    flight: Flight,
+    elitist: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """One door to both steps, so that the fitness is built once."""
+    if step == _FLY:
+        fly_swarms(swarms, network, fitness, flight, elitist, start, stop)
+    else:
+        compete(swarms, network, fitness, elitist, start, stop)
 
 
 @kernel

@@ -1,0 +1,119 @@
+"""The default classifier against its rivals on 23 data sets, 5×2, and what each addition adds."""
+
+from typing import Any
+
+import pandas as pd
+from joblib import Memory, Parallel, delayed
+
+import rivals
+import skbnswarm as bn
+from common import classification_sets, parser, show, target
+
+PAPER = ["car", "cmc", "ecoli", "nursery", "spect", "tictactoe", "vote"]
+# The defaults were chosen on these sets, and only confirmed on the others.
+TUNING = [
+    *("adult", "car", "cmc", "diabetes", "kr-vs-kp", "lymphography"),
+    *("optdigits", "segment", "soybean", "spect", "tictactoe", "vehicle"),
+]
+RIVALS = {
+    "forest": rivals.forest(),
+    "boosting": rivals.boosting(),
+    "logistic": rivals.logistic(),
+    "CatBoost": rivals.CatBoost(),
+}
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "Laplace smoothing": {"smoothing": 1.0},
+    "the paper's `ll` fitness": {"fitness": "ll"},
+    "no node weights": {"node_weights": False},
+    "quantile bins": {"binning": "quantile"},
+    "one network": {"n_networks": 1},
+    "the paper's competition (`elitist=False`)": {"elitist": False},
+    "no shortlist": {"max_candidates": None},
+    "the start, with no search": {"max_iter": 0},
+    "local search alone": {"local_search": True, "n_particles": 1, "inertia": 1, "max_velocity": 9},
+    "swarms and local search": {"local_search": True},
+}
+
+
+def osi(**parameters: Any) -> Any:
+    return bn.OSIBayesClassifier(random_state=0, **parameters)
+
+
+def run(models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any) -> pd.DataFrame:
+    """Mean results by data set, with one column per measure and model."""
+    remembered = Memory(cache, verbose=0).cache(rivals.measure)
+    jobs = {
+        (name, label, fold): delayed(remembered if label in RIVALS else rivals.measure)(
+            model, X, y, train, test, label in ("forest", "boosting", "OSI, unknown")
+        )
+        for label, model in models.items()
+        for name, (X, y) in sets.items()
+        for fold, (train, test) in enumerate(bn.FiveByTwoCV(random_state=0).split(X, y))
+    }
+    results = pd.DataFrame(Parallel(n_jobs)(jobs.values()), pd.MultiIndex.from_tuples(jobs))
+    return results.groupby(level=[0, 1], sort=False).mean().unstack(sort=False)
+
+
+def with_means(table: pd.DataFrame) -> pd.DataFrame:
+    groups = {
+        "mean, the paper's 7": table.loc[PAPER],
+        "mean, 12 tuning sets": table.loc[TUNING],
+        "mean, 11 others": table.drop(TUNING),
+        "mean, all 23": table,
+    }
+    return pd.concat([table, pd.DataFrame({k: v.mean() for k, v in groups.items()}).T])
+
+
+def against_rivals(sets: dict[str, Any], n_jobs: int, cache: Any) -> None:
+    models = {
+        "OSI": osi(),
+        "OSI, one network": osi(n_networks=1),
+        "OSI, unknown": osi(missing="unknown"),
+        "PSO": bn.PSOBayesClassifier(random_state=0),
+        "TAN": bn.TANClassifier(),
+        "AODE": bn.AODEClassifier(),
+        **RIVALS,
+    }
+    results = run(models, sets, n_jobs, cache)
+    accuracy, loss, blanked = results["accuracy"], results["log_loss"], results["blanked"].mean()
+    show("Accuracy", with_means(accuracy.drop(columns="OSI, unknown")))
+    show("Log-loss", with_means(loss.drop(columns="OSI, unknown")))
+    show("Accuracy with a fifth of the test cells blank", blanked.dropna().to_frame("all 23"))
+    for label, least in (("OSI", 0.868), ("OSI, one network", 0.850)):
+        mean = accuracy.loc[PAPER, label].mean()
+        target(f"{label} on the paper's sets >= {least}", mean, mean >= least)
+    leads = accuracy.rsub(accuracy["OSI"], axis=0)
+    for label in RIVALS:
+        lead, ratio = leads[label].mean(), loss["OSI"].mean() / loss[label].mean()
+        target(f"accuracy less {label}'s >= 0", lead, lead >= 0)
+        if label != "CatBoost":
+            target(f"log-loss over {label}'s <= 0.92", ratio, ratio <= 0.92)
+    for label, slack in (("TAN", 0.01), ("forest", 0.03), ("boosting", 0.03)):
+        worst, lead = leads[label].idxmin(), leads[label].min()
+        target(f"on the worst set ({worst}), less {label}'s >= -{slack}", lead, lead >= -slack)
+    lead = blanked["OSI, unknown"] - blanked[["forest", "boosting"]].max()
+    target("with blanks, less the better tree rival's >= 0", lead, lead >= 0)
+
+
+def ablations(sets: dict[str, Any], n_jobs: int) -> None:
+    models = {label: osi(**change) for label, change in {"default": {}, **ABLATIONS}.items()}
+    results = run(models, sets, n_jobs, None)
+    table = {
+        "accuracy, paper's 7": results["accuracy"].loc[PAPER].mean(),
+        "accuracy, all 23": results["accuracy"].mean(),
+        "log-loss, all 23": results["log_loss"].mean(),
+    }
+    show("One change at a time", pd.DataFrame(table))
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("--ablations", action="store_true", help="turn off one addition at a time")
+    options.add_argument("--cache", help="folder that keeps the rivals' results between runs")
+    options.add_argument("--jobs", type=int, default=-1)
+    args = options.parse_args()
+    sets = classification_sets(args.data, "paper", "uci")
+    if args.ablations:
+        ablations(sets, args.jobs)
+    else:
+        against_rivals(sets, args.jobs, args.cache)
