@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
 from skbnswarm import plot_convergence
+from skbnswarm._encoding.columns import Categories
 from skbnswarm._network.charts import plot_contributions
 
 NAMES = ["$x$", r"$\nonsense{$", "<b>&amp;--", 'say "a" \\', "node", "alone"]
@@ -54,6 +55,23 @@ def test_the_picture_is_layered_and_nothing_overlaps(crowded):
         path.vertices, path.codes = path.vertices[:-1], path.codes[:-1]
         crossed = {node for node, box in box_of.items() if path.intersects_bbox(box, filled=False)}
         assert crossed <= {parent, child}
+
+
+def test_states_are_listed_inside_their_boxes(mixed, build):
+    ax = mixed.plot(states=True)
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.texts[2:4]] == [
+        "age",
+        "(-inf, 1]\n(1, 20]\n(20, inf)\n(missing)",
+    ]
+    for patch, *texts in zip(
+        patches(ax, FancyBboxPatch), ax.texts[::2], ax.texts[1::2], strict=True
+    ):
+        name, note = (text.get_window_extent() for text in texts)
+        assert not name.overlaps(note)
+        assert patch.get_window_extent().count_contains([*name.corners(), *note.corners()]) == 8
+    many = build([Categories("n", tuple(range(50)))], [[]]).plot(states=True)
+    assert many.texts[1].get_text().endswith("6\nand 43 more")
 
 
 def test_stronger_edges_are_wider(alarm):

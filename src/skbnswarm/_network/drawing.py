@@ -15,8 +15,8 @@ from .layout import lay_out
 # Keywords that keep matplotlib from reading a user's text as mathematics.
 LITERAL = {"parse_math": False, "usetex": False}
 
-_FONT_SIZE, _LINE_HEIGHT, _PADDING, _LAYER_GAP, _MARGIN = 10.0, 12.0, 6.0, 38.0, 8.0
-_MAX_INCHES = 100.0
+_FONT_SIZE, _LINE_SPACING, _PADDING, _LAYER_GAP, _MARGIN = 10.0, 1.2, 6.0, 38.0, 8.0
+_NOTE_SIZE, _MOST_STATES, _MAX_INCHES = 8.0, 8, 100.0
 _INK, _EDGE, _FILL = "#1f2933", "#44546a", "#eaf1fa"
 _HUB_EDGE, _HUB_FILL = "#f0c089", "#fde9d0"
 
@@ -52,6 +52,7 @@ def draw(
     strengths: Array,
     ax: Any = None,
     resize: bool = False,
+    states: Sequence[Sequence[Any]] | None = None,
 ) -> Any:
     """Draw on these axes, shrunk to fit them, or on a new figure of the right size."""
     if ax is None:
@@ -59,7 +60,11 @@ def draw(
     from matplotlib.patches import FancyBboxPatch
 
     labels = [printable(name, 16, lines=3) for name in names]
-    widths, heights = np.array([_box_size(label) for label in labels]).T
+    notes = [""] * len(names) if states is None else [_listed(own) for own in states]
+    above = np.array([_text_size(label, _FONT_SIZE) for label in labels])
+    below = np.array([_text_size(note, _NOTE_SIZE) if note else (0, 0) for note in notes])
+    widths = np.maximum(above[:, 0], below[:, 0]) + 2.5 * _PADDING
+    heights = above[:, 1] + below[:, 1] + 1.5 * _PADDING
     x, layer, routes = lay_out(parents, widths)
     thickness = np.zeros(max(layer) + 1)
     np.maximum.at(thickness, layer[: len(names)], heights)
@@ -86,18 +91,27 @@ def draw(
         fill = _HUB_FILL if is_hub[node] else _FILL
         box.set(facecolor=fill, edgecolor=_EDGE, linewidth=0.8 * scale, zorder=3)
         ax.add_artist(box)
-        style = {"size": _FONT_SIZE * scale, "color": _INK, "zorder": 4, **LITERAL}
-        ax.text(*centres[node], label, ha="center", va="center", **style)
+        style = {"ha": "center", "va": "center", "zorder": 4, **LITERAL}
+        up, down = below[node, 1] / 2, above[node, 1] / 2 + 1
+        ax.text(x[node], y[node] + up, label, size=_FONT_SIZE * scale, color=_INK, **style)
+        if note := notes[node]:
+            ax.text(x[node], y[node] - down, note, size=_NOTE_SIZE * scale, color=_EDGE, **style)
     return ax
 
 
-def _box_size(label: str) -> tuple[float, float]:
+def _listed(states: Sequence[Any]) -> str:
+    shown = states if len(states) <= _MOST_STATES else states[: _MOST_STATES - 1]
+    rest = [f"and {len(states) - len(shown):,} more"] * (len(shown) < len(states))
+    return "\n".join([*(printable(state, 44) for state in shown), *rest])
+
+
+def _text_size(label: str, size: float) -> tuple[float, float]:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    font, lines = FontProperties(size=_FONT_SIZE), label.split("\n")
+    font, lines = FontProperties(size=size), label.split("\n")
     width = max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
-    return max(width, 14.0) + 2.5 * _PADDING, len(lines) * _LINE_HEIGHT + 1.5 * _PADDING
+    return max(width, 14.0), len(lines) * size * _LINE_SPACING
 
 
 def _frame(ax: Any, low: Array, high: Array, resize: bool) -> float:

@@ -278,7 +278,7 @@ class BayesianNetwork:
                 result.isetitem(place, fill_gaps(result.iloc[:, place], rows, values))
         return result
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Any = None, *, states: bool = False) -> Any:
         """Draw the network in layers, with stronger edges wider. Needs matplotlib.
 
         An edge's strength is the mutual information of its ends given the child's other parents.
@@ -287,12 +287,15 @@ class BayesianNetwork:
         ----------
         ax : matplotlib Axes, optional
             Where to draw. By default, a new figure of the size that the network needs.
+        states : bool, default=False
+            Whether to list each node's states under its name, with bins as their ranges.
 
         Returns
         -------
         matplotlib Axes
         """
-        return drawing.draw(self.nodes, self._parents, self._edge_strengths(), ax)
+        listed = [column.states for column in self._columns] if states else None
+        return drawing.draw(self.nodes, self._parents, self._edge_strengths(), ax, states=listed)
 
     def to_dot(self) -> str:
         """Describe the graph in Graphviz's DOT language, with stronger edges wider.
