@@ -8,7 +8,7 @@ from skbnswarm._cli import main
 
 @pytest.fixture
 def command(capsys, monkeypatch, tmp_path):
-    """Run `skbnswarm` in a folder that holds a small, awkward table: status, output, errors."""
+    """Run `skbnswarm` in a folder that holds small, awkward tables: status, output, errors."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(_jit, "is_cold", lambda: False)
     rng, n = np.random.default_rng(0), 120
@@ -24,7 +24,8 @@ def command(capsys, monkeypatch, tmp_path):
             "kind": np.where(size > 0, "big", "small"),
         }
     )
-    frame.to_csv("t.csv", index=False)
+    frame.to_csv("dated.csv", index=False)
+    frame.assign(day=frame["day"].dt.day_name()).to_csv("t.csv", index=False)
 
     def call(*words):
         try:

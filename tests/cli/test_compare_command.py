@@ -25,7 +25,7 @@ def test_with_no_file_it_plays_tictactoe():
 @pytest.mark.parametrize("model", models.NAMES)
 def test_every_model_takes_text_dates_and_gaps(run, model):
     status, _, err = run(
-        "t.csv", "--models", model, "--dates", "day", "--folds", 2, "--report", "r.csv"
+        "dated.csv", "--models", model, "--dates", "day", "--folds", 2, "--report", "r.csv"
     )
     assert (status, err) == (0, "")
     assert pd.read_csv("r.csv")["mean"].item() > 0.7
@@ -101,7 +101,7 @@ def test_progress_shows_on_a_terminal(run, monkeypatch):
         ("nowhere.csv", "nowhere.csv: No such file"),
         ("t.csv --target Kind", "no column 'Kind'. The columns are 'id', 'site'"),
         ("t.csv --target colour", "'colour' has"),
-        ("t.csv --drop kind", "--target"),
+        ("dated.csv --dates day --drop kind", "--target"),
         ("t.csv --sep |", "--sep"),
         ("t.csv --models svm", "Choose among osi"),
         ("t.csv --metrics acuracy", "--metrics"),

@@ -57,13 +57,13 @@ def parsed(text):
 
 @pytest.mark.parametrize("name", models.OURS)
 def test_fit_then_predict_gives_the_estimators_own_numbers(ok, name):
-    out = ok(f"fit t.csv --model {name} --dates day --seed 3 -o m.skbn")
+    out = ok(f"fit dated.csv --model {name} --dates day --seed 3 -o m.skbn")
     assert '120 rows, 6 columns (4 numeric, 2 categorical), 2 classes in "kind"' in out
-    X = read_table("t.csv", dtype={"day": "datetime64[ns]"})
+    X = read_table("dated.csv", dtype={"day": "datetime64[ns]"})
     y, model = X.pop("kind"), models.make_model(name)
     if "random_state" in model.get_params():
         model.set_params(random_state=3)
-    result = parsed(ok("predict m.skbn t.csv --probabilities"))
+    result = parsed(ok("predict m.skbn dated.csv --probabilities"))
     assert list(result) == ["prediction", "P(big)", "P(small)"]
     np.testing.assert_array_equal(result.iloc[:, 1:].map(float), model.fit(X, y).predict_proba(X))
     assert result["prediction"].tolist() == model.predict(X).tolist()
@@ -110,12 +110,14 @@ def test_columns_without_names_go_by_position(ok, run, chain):
     assert "has 4 columns and the model takes 3" in run("predict array.skbn chain.csv")[2]
 
 
-def test_a_column_of_nothing_but_unseen_values_gets_a_warning(ok, run, chain):
+def test_unseen_values_get_a_warning_only_if_they_look_like_a_mistake(ok, run, chain):
     ok("fit chain.csv --model nb -o m.skbn")
-    chain.assign(a=chain["a"].str.upper(), b=["new", *chain["b"][1:]]).to_csv("n.csv", index=False)
+    new = chain.assign(a="yes", b=["new", *chain["b"][1:]], c=["ON", *chain["c"][1:]])
+    new.to_csv("n.csv", index=False)
     status, _, err = run("predict m.skbn n.csv")
-    assert (status, err.count("\n")) == (0, 1)
+    assert (status, err.count("\n")) == (0, 2)
     assert "warning: Column 'a' is ignored" in err
+    assert "Column 'c' has 'ON', which is unknown: training spelled it 'on'" in err
 
 
 def test_predictions_stay_text_in_csv_and_exact_in_parquet(ok):

@@ -13,6 +13,7 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import skbnswarm
@@ -51,7 +52,6 @@ def test_terminal(report):
 
 
 def test_markdown_as_a_parser_reads_it(report):
-
     tokens = MarkdownIt().enable("table").parse(report.to_markdown())
     inline = [
         [t for t in token.children if t.type != "text" or t.content]
@@ -112,6 +112,12 @@ def test_the_page(report, browser, tmp_path, width):
     assert page.locator(".matrix").first.locator("tbody th").all_inner_texts() == sorted(NAMES[:3])
     assert f"<b>kind → {NAMES[0]}" in page.locator(".network li").all_text_contents()
     assert page.locator(".network img").evaluate("image => image.naturalWidth") > 0
+    picture = page.locator(".network img")
+    assert picture.bounding_box()["width"] < width
+    page.get_by_label("Full size").check()
+    assert round(picture.bounding_box()["width"]) == pytest.approx(
+        picture.evaluate("image => image.naturalWidth"), abs=1
+    )
     assert "Seed 0; FiveByTwoCV(random_state=0" in page.inner_text("main")
     assert f"numpy {np.__version__}" in page.inner_text("main")
 
@@ -132,6 +138,13 @@ def test_confusion_and_calibration_are_those_of_the_held_out_predictions():
     assert list(map(int, counts)) == confusion_matrix(y, predicted).ravel().tolist()
     gaps = (confidence - (predicted == y)).groupby(np.floor(confidence * 10)).sum()
     assert f"error {gaps.abs().sum() / len(y):.3f}" in page
+
+
+def test_the_page_spells_out_a_long_model_without_memory_addresses():
+    steps = [FunctionTransformer(lambda X: X, kw_args={}) for _ in range(10)]
+    page = compare([make_pipeline(*steps, GaussianNB())], X, y, cv=2).to_html()
+    assert page.count("FunctionTransformer(") == 10
+    assert " at 0x" not in page
 
 
 def test_many_classes_give_a_list_of_mistakes_in_place_of_a_matrix():

@@ -1,4 +1,5 @@
 import gzip
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -139,6 +140,45 @@ def test_bad_options(save, options, message):
         read_table(save(text()), **options)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["Oslo", "Bern", "OSLO"], "'Oslo' on line 2 and 'OSLO' on line 4"),
+        (["Oslo", "Oslo."], "two values"),
+        (["Zürich", "Zu\u0308rich"], "two values"),
+        (["São Paulo", "São\xa0Paulo"], "two values"),
+        (["2024-01-05", "2024-02-01 10:30"], "looks like dates.*--dates v"),
+        (["05.01.2024", "31.01.2024"], "looks like dates"),
+        (["1/5/24", "5 Jan 2024", "January 5, 2024"], "looks like dates"),
+    ],
+)
+def test_doubtful_text_is_kept_with_a_warning(save, cells, message):
+    path = save(text(";", rows=[["v", "n"], *([cell, "1"] for cell in cells)]))
+    with pytest.warns(UserWarning, match=f"Column 'v' .*{message}.*--text v") as caught:
+        assert read_table(path)["v"].tolist() == cells
+    assert caught[0].filename == __file__
+    assert read_table(path, dtype={"v": str})["v"].tolist() == cells
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_row_of_totals_is_kept_with_a_warning(save):
+    with pytest.warns(UserWarning, match="Line 7 starts with 'Total'"):
+        assert len(read_table(save(text() + "Total,160,5045.5,\n"))) == 6
+    assert (
+        len(read_table(save("loss,n\ntotal,1\npartial,2\npartial,3\ntotal,4\n"), header=True)) == 4
+    )
+
+
+def test_a_typographic_minus_sign(save):
+    assert read_table(save("v,c\n−1.5,a\n2,b\n"))["v"].tolist() == [-1.5, 2]
+
+
+def test_a_defaultdict_gives_the_type_of_all_other_columns(save):
+    table = read_table(save("a,b\n01,02\n"), header=True, dtype=defaultdict(lambda: str, b=int))
+    assert table.loc[0].tolist() == ["01", 2]
+
+
 def test_headers_and_dropping(save):
     table = read_table(save(text(rows=ROWS[1:])), header=False, drop=[0, "x2"])
     assert_frame_equal(table, CLEAN[["age", "churn"]].set_axis(["x1", "x3"], axis=1))
@@ -180,7 +220,7 @@ def test_columns_take_the_types_of_an_earlier_table(save):
     np.testing.assert_array_equal(table["count"], [2.5, np.nan])
     assert table["paid"].tolist() == [False, True]
     assert table["day"].tolist() == [pd.Timestamp("2024-03-01"), pd.NaT]
-    assert read_table(path)["code"].tolist() == [7, 10]
+    assert read_table(path, drop=["day"])["code"].tolist() == [7, 10]
 
 
 @pytest.mark.parametrize("kind", [None, str, float, bool, "category", "datetime64[ns]"])

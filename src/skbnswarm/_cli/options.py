@@ -84,10 +84,10 @@ def split_target(table: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame,
     check_several_columns(table)
     name = find_column(-1 if target is None else target, list(table.columns))
     y = table[name]
-    unfit = y.isna().any() or y.nunique() > len(y) / 2 or (y.dtype.kind == "f" and (y % 1).any())
-    if target is None and unfit:
+    unfit = y.isna().any() or (y.dtype.kind == "f" and (y % 1).any())
+    if target is None and (unfit or not 1 < y.nunique() <= len(y) / 2):
         raise ValueError(
-            f"The last column, {name!r}, has gaps, fractions or mostly distinct values, so it may "
-            "not hold the classes. Name the column that does with --target."
+            f"The last column, {name!r}, has gaps, fractions, one value or mostly distinct values, "
+            "so it may not hold the classes. Name the column that does with --target."
         )
     return table.drop(columns=name), y

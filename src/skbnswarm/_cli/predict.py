@@ -16,7 +16,7 @@ from .._evaluation.render.text import csv
 from .._extras import require
 from .._network.network import BayesianNetwork
 from .._persistence import load
-from .._tables import find_column
+from .._tables import find_column, loosely
 from . import console, options
 from .outputs import Outputs
 
@@ -52,7 +52,9 @@ def run(args: argparse.Namespace) -> None:
     table, sources = _read(args, columns, target, named)
     result = table[[find_column(name, list(table.columns)) for name in dict.fromkeys(args.keep)]]
     X = table[sources].set_axis([c.name for c in columns] if named else range(len(columns)), axis=1)
-    _warn_of_strangers(columns, X)
+    for column, (_, cells) in zip(columns, X.items()):
+        if isinstance(column, Categories) and column.values:
+            _warn_of_strangers(column, cells.dropna().drop_duplicates().tolist())
 
     if isinstance(model, BayesianNetwork):
         answers = {"prediction": model.predict(X, target)}
@@ -112,14 +114,15 @@ def _type_in_fit(column: Column) -> Any:
     return bool if kinds == {bool} else float if kinds and kinds <= {int, float} else str
 
 
-def _warn_of_strangers(columns: Sequence[Column], X: pd.DataFrame) -> None:
-    """An unseen value is normal. A column with nothing else is usually the wrong column."""
-    for column, (_, cells) in zip(columns, X.items()):
-        if isinstance(column, Categories) and column.values and not column.pooled:
-            values = cells.dropna().drop_duplicates().tolist()
-            if values and all(column.code_of(value) == column.n_states for value in values):
-                warnings.warn(
-                    f"Column {column.name!r} is ignored: training saw none of its values, "
-                    f"such as {values[0]!r:.60}.",
-                    stacklevel=1,
-                )
+def _warn_of_strangers(column: Categories, values: list[Any]) -> None:
+    """An unseen value is normal, unless it is a known one misspelt or there are no others."""
+    unseen = [value for value in values if column.code_of(value) == column.n_states]
+    known = {loosely(str(value)): value for value in column.values}
+    if slips := [value for value in unseen if loosely(str(value)) in known]:
+        meant = known[loosely(str(slips[0]))]
+        doubt = f"has {slips[0]!r:.60}, which is unknown: training spelled it {meant!r:.60}"
+    elif unseen and unseen == values and not column.pooled:
+        doubt = f"is ignored: training saw none of its values, such as {unseen[0]!r:.60}"
+    else:
+        return
+    warnings.warn(f"Column {column.name!r} {doubt}.", stacklevel=1)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from numbers import Integral, Real
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from joblib.parallel import get_active_backend
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -175,7 +177,11 @@ def _facts(dataset: Dataset, splitter: Any, splits: list[Split]) -> DatasetFacts
 
 
 def _one_line(thing: Any) -> str:
-    return " ".join(repr(thing).split())
+    """A repr that scikit-learn does not cut short, without the addresses that vary by run."""
+    text = (
+        BaseEstimator.__repr__(thing, 10_000) if isinstance(thing, BaseEstimator) else repr(thing)
+    )
+    return re.sub(r" at 0x[0-9a-fA-F]+>", ">", " ".join(text.split()))
 
 
 def _versions() -> dict[str, str]:

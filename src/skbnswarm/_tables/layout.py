@@ -7,6 +7,7 @@ from numbers import Integral
 import pandas as pd
 
 from .._encoding.cells import text_of
+from .doubts import warn_of_totals
 from .remedies import NO_HEADER, list_option, option
 
 _SAMPLE_ROWS = 1000
@@ -29,6 +30,8 @@ def name_columns(
     """The data rows under their column names. The index holds line numbers."""
     if cells.empty:
         raise ValueError("The file holds no table.")
+    if len(cells) > 1:
+        warn_of_totals(cells)
     numbered = [f"x{position}" for position in range(cells.shape[1])]
     if header is False:
         _check_first_row_is_data(_as_text(cells.iloc[:_SAMPLE_ROWS]))

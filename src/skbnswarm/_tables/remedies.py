@@ -18,4 +18,9 @@ def as_text(column: str) -> str:
     return f"dtype={{{column!r}: str}} (--text {shlex.quote(column)})"
 
 
+def as_dates(column: str) -> str:
+    """The option that reads a column as dates."""
+    return f"dtype={{{column!r}: 'datetime64[ns]'}} (--dates {shlex.quote(column)})"
+
+
 NO_HEADER = "header=False (--no-header)"

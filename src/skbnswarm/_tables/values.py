@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, pandas_dtype
 
 from .._encoding.cells import text_of
+from .doubts import look_like_dates, warn_of_doubts
 from .remedies import as_text, list_option, option
 
 _GAP_LIKE = r"(?i)n/?a|n\.a\.|nan|<na>|null|nil|missing|\\N|[-–—.]+|#[a-z/0!?]+"
@@ -42,6 +43,7 @@ class Notation:
             texts = texts.str.replace(rf"(?<=\d){mark}(?=\d{{3}}(?!\d))", "", regex=True)
         if self.decimal == ",":
             texts = texts.str.translate(str.maketrans(",.", ".,"))
+        texts = texts.str.replace("−", "-")  # The typographic minus sign.
         numbers = pd.to_numeric(texts, errors="coerce")
         if numbers.dtype.kind in "iu":
             return numbers
@@ -94,10 +96,11 @@ def _parse(texts: pd.Series, kind: str | None, notation: Notation) -> pd.Series:
         values, wanted = texts.str.lower().map(truth), "true or false"
     else:
         values, wanted = notation.numbers(texts), "a number"
-        if values.isna().any():
+        if values.isna().any() and not look_like_dates(texts):
             _check_not_meant_as_numbers(texts, values, notation)
         # Long codes, such as card numbers, would lose digits as floats and merge.
         if kind is None and (values.isna().any() or texts.str.fullmatch(r"\d{16,}").any()):
+            warn_of_doubts(texts)
             return texts
     if values.isna().any():
         odd = texts[values.isna()]
