@@ -130,6 +130,7 @@ def random_state_at(position):
         ("object.model.columns.0.gap", False, "wrong size for the table of 'town'"),
         ("object.model.columns.1.name", "town", "same name"),
         ("object.model.columns.1.unit", "duration", "disagree on column 'age'"),
+        ("object.model.columns.3.timezone", "dateutil/UTC", "a name or an offset"),
         (f"{MEMBER}.columns.0", -1, "not among the columns"),
         (f"{MEMBER}.parents.0", [5], "distinct nodes"),
         (f"{MEMBER}.parents.0", [4, 4], "distinct nodes"),

@@ -179,6 +179,13 @@ def test_durations_as_cut_points(reloaded):
     assert repr(reloaded(model).binning) == repr(cuts)
 
 
+def test_a_time_zone_without_a_name_that_pandas_knows(reloaded):
+    zone = dt.timezone(dt.timedelta(hours=1), "office time")
+    times = pd.DataFrame({"when": pd.date_range("2020", periods=20, tz=zone)})
+    model = NaiveBayesClassifier().fit(times, [0] * 10 + [1] * 10)
+    assert_array_equal(reloaded(model).predict_proba(times), model.predict_proba(times))
+
+
 def test_other_collections_become_lists(reloaded):
     edges = pd.MultiIndex.from_tuples([("age", "owner")])
     copy = reloaded(TANClassifier(required_edges=edges, categorical_features=range(1)).fit(X, y))

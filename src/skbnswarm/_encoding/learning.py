@@ -52,8 +52,7 @@ def learn_column(
         spread = Spread.of(numbers, rows.weights)
         if len(spread.values):
             gap = recipe.gap_state and bool(np.isnan(numbers).any())
-            zone = getattr(raw.dtype, "tz", None)
-            blank = Bins(name, np.empty(0), np.empty(1), unit, False, gap, zone and str(zone))
+            blank = Bins(name, np.empty(0), np.empty(1), unit, False, gap, _zone_name(raw))
             columns = _learn_bins(blank, numbers, spread, recipe, position, rows, rngs)
             grid = columns[0] if columns[0] is columns[-1] else common_grid(columns)
             check_limit(grid.n_states, MAX_STATES, f"Column {name!r} has {{}} bins")
@@ -96,6 +95,17 @@ def grown(column: Column, raw: Raw, recipe: Recipe) -> Column:
             column = Categories(column.name, tuple(values), tuple(pooled), gap)
             check_limit(column.n_states, MAX_STATES, f"Column {column.name!r} has {{}} categories")
     return replace(column, gap=True) if gap and not column.gap else column
+
+
+def _zone_name(raw: Raw) -> str | None:
+    """The time zone that labels use: UTC if pandas cannot find the column's own by its name."""
+    if (zone := getattr(raw.dtype, "tz", None)) is None:
+        return None
+    try:
+        pd.DatetimeTZDtype(tz=str(zone))
+    except (KeyError, ValueError):
+        return "UTC"
+    return str(zone)
 
 
 def _room(column: Column, n_rows: int) -> Array:

@@ -101,6 +101,8 @@ def _bins(record: dict[str, Any]) -> Bins:
         raise ValueError("cuts must increase.")
     if (medians[:-1] > cuts).any() or (medians[1:] < cuts).any():
         raise ValueError("each median must lie in its bin.")
+    if (record["timezone"] or "").startswith("dateutil/"):  # pandas would open the path after it.
+        raise ValueError("its time zone must be a name or an offset.")
     settings = {field: record[field] for field in ("unit", "exact", "gap", "timezone")}
     column = Bins(record["name"], cuts, medians, **settings)
     try:

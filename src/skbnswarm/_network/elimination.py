@@ -43,7 +43,7 @@ def log_joint(
     """
     n_nodes, n_rows = len(factors.states), codes.shape[1]
     nodes = np.array(targets, dtype=np.int64)
-    if len(codes) != n_nodes or len(set(targets) & set(range(n_nodes))) < len(nodes):
+    if len(codes) != n_nodes or len({t for t in targets if 0 <= t < n_nodes}) < len(nodes):
         raise ValueError(f"Expected codes for {n_nodes} nodes, and distinct targets among them.")
     bounded = max_cells is not None
     if bounded and factors.starts[MARGINAL, 0] < 0:
@@ -59,8 +59,8 @@ def log_joint(
         unknown = chunk >= factors.states[:, None]
         unknown[nodes] = False
         # Neighbouring rows with the same gaps share a plan.
-        order = np.lexsort(np.packbits(unknown, axis=0)) if chunk.shape[1] > 1 else np.arange(1)
-        rows = np.ascontiguousarray(chunk.T[order], dtype=np.uint16)
+        order = np.lexsort(np.packbits(unknown, axis=0)) if chunk.shape[1] > 1 else slice(None)
+        rows = chunk.T[order].astype(np.uint16, order="C")
         plan = Plan.empty(factors, unknown.sum(axis=0).max())
         plan.nodes["role"][nodes] = np.arange(len(nodes))
         room = Room.of(factors, plan)
@@ -73,7 +73,7 @@ def log_joint(
                 raise TooLargeError
             if status == NEEDS_ROOM:
                 room = Room.of(factors, plan)
-        result[start + order] = out
+        result[start : start + step][order] = out
     return result
 
 

@@ -202,15 +202,16 @@ class BayesianNetwork:
         targets = [self._position(node) for node in asked]
         if not targets or len(set(targets)) < len(targets):
             raise ValueError(f"target must name one node or more, each once; got {target!r}.")
-        codes = encode_evidence(evidence, self._columns, self._positions)
+        codes = encode_evidence(evidence, self._columns, self._positions, self._factors.states)
         sizes = self._factors.states[targets]
         joint = log_joint(self._factors, codes[:, None], targets).reshape(sizes)
         for axis, (code, size) in enumerate(zip(codes[targets], sizes)):
             if code < size:  # The evidence names a target.
                 np.moveaxis(joint, axis, 0)[np.arange(size) != code] = -np.inf
-        _check_possible(joint.max())
-        weights = np.exp(joint.ravel() - joint.max())
-        return pd.Series(weights / weights.sum(), self._index(targets), name="probability")
+        _check_possible(top := joint.max())
+        weights = np.exp(joint.ravel() - top)
+        weights /= weights.sum()
+        return pd.Series(weights, self._index(targets), name="probability", copy=False)
 
     def most_probable(self, evidence: Evidence = None) -> pd.Series:
         """Give the most probable joint state of all the nodes.
@@ -225,7 +226,7 @@ class BayesianNetwork:
         Series
             A state by node, for the nodes in the evidence too.
         """
-        codes = encode_evidence(evidence, self._columns, self._positions)
+        codes = encode_evidence(evidence, self._columns, self._positions, self._factors.states)
         best, log_probability = most_probable_codes(self._factors, codes)
         _check_possible(log_probability)
         states = [column.states[code] for column, code in zip(self._columns, best)]
@@ -390,7 +391,7 @@ class BayesianNetwork:
     def _index(self, positions: Sequence[int]) -> pd.Index:
         """The joint states of these nodes, the last varying fastest."""
         levels = [self._levels[position] for position in positions]
-        return levels[0].copy() if len(levels) == 1 else pd.MultiIndex.from_product(levels)
+        return levels[0].view() if len(levels) == 1 else pd.MultiIndex.from_product(levels)
 
     def _encode(self, table: Any, places: Sequence[int | None]) -> Array:
         return encode(self._columns, raws_at(table, places), table.shape[0])

@@ -35,10 +35,10 @@ def listing(items: Sequence[Any], most: int = 12) -> str:
 
 
 def encode_evidence(
-    evidence: Any, columns: Sequence[Column], positions: Mapping[str, int]
+    evidence: Any, columns: Sequence[Column], positions: Mapping[str, int], n_states: Array
 ) -> Array:
     """One row of codes, unknown where the evidence is silent."""
-    codes = np.array([column.n_states for column in columns], dtype=np.uint16)
+    codes = n_states.astype(np.uint16)
     if evidence is None:
         return codes
     if not isinstance(evidence, Mapping | pd.Series):
@@ -51,8 +51,8 @@ def encode_evidence(
         if pd.isna(value):
             codes[position] = column.n_states - column.gap
             continue
-        codes[position] = column.code_of(value)
-        if codes[position] == column.n_states:
+        codes[position] = code = column.code_of(value)
+        if code == column.n_states:
             warnings.warn(
                 f"Node {column.name!r} has no state {value!r}, so it is treated as unknown. Its "
                 f"states are {listing(column.states)}.",
