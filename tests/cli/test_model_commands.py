@@ -129,6 +129,8 @@ def test_predictions_stay_text_in_csv_and_exact_in_parquet(ok):
         Path("p.csv").read_text("utf-8") == """'@v,prediction\np,'=1+1\nq,-\nr,-1\ns,"a""b,é"\n"""
     )
     assert pd.read_parquet("p.parquet")["prediction"].tolist() == labels
+    sys.stdout.reconfigure(encoding="ascii")
+    assert ok("predict m.skbn s.parquet --keep @v") == Path("p.csv").read_text("utf-8")
 
 
 def test_a_network_predicts_any_column(ok, run, chain):

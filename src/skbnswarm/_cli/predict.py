@@ -1,6 +1,7 @@
 """Predict each row of a table with a saved model."""
 
 import argparse
+import io
 import sys
 import warnings
 from collections import defaultdict
@@ -68,6 +69,8 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         _OUTPUTS.write(result, args.output)
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Data must not depend on the locale.
+            sys.stdout.reconfigure(encoding="utf-8")
         sys.stdout.write(csv(result))
 
 
