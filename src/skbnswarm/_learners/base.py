@@ -19,7 +19,7 @@ from .._estimators.parameters import (
 )
 from .._estimators.running import running
 from .._estimators.searching import SearchParameters
-from .._estimators.training import make_recipe, read_training
+from .._estimators.training import Training, make_recipe, read_training
 from .._graph.rules import FORBIDDEN, free_edges, required_graph
 from .._jit import Array
 from .._model.member import count_member
@@ -84,7 +84,7 @@ class Learner(SearchParameters, NetworkEstimator):
             edges = self.required_edges, self.forbidden_edges
             constraints = read_constraints(training, *edges, self.max_parents, False)
             table, progress = training.table, run.progress()
-            parents = self._learn(table, training.names, constraints, run.rngs[0], progress)
+            parents = self._learn(training, constraints, run.rngs[0], progress)
         n_classes = 0 if training.classes is None else len(training.classes)
         member = count_member(training.columns[0], parents, table, n_classes)
         model = Model([member], self.smoothing, "network")
@@ -133,12 +133,12 @@ class Learner(SearchParameters, NetworkEstimator):
 
     def _learn(
         self,
-        table: Table,
-        names: list[str],
+        training: Training,
         constraints: Constraints,
         rng: np.random.Generator,
         progress: Progress,
     ) -> list[list[int]]:
+        table, names = training.table, training.names
         if not len(constraints.active):
             progress.history.append((1, 0.0, 0, 0.0))
             return [[] for _ in names]

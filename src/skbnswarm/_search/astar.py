@@ -13,8 +13,9 @@ from .._jit import Array, inline_kernel, kernel
 from .._scoring.families import Scorer
 from .._scoring.fitness import evaluate
 from .candidates import Candidates, find_candidates
-from .climb import climb
+from .climb import climb, make_climber
 from .problem import Problem
+from .tan import edmonds
 
 _UNSEEN, _CLOSED = 0, -1
 _SETS_PER_CALL = 2**12
@@ -59,6 +60,19 @@ def search(problem: Problem[Scorer], grouped: bool) -> tuple[Array, bool]:
         graph = make_graph(n_nodes, problem.rules.max_parents, edges)
     progress.record(evaluate(problem.fitness, graph, False))
     return graph, True
+
+
+def best_forest(problem: Problem[Scorer]) -> tuple[Array, bool]:
+    """As `search`, where no node can have two parents. That needs no search at all."""
+    start, n_nodes = problem.start, len(problem.start)
+    problem.progress.record(evaluate(problem.fitness, start, False))
+    gains = np.pad(make_climber(problem, start, 0).gains, (0, 1))  # The last node is no parent.
+    proven, (tied,) = problem.progress.in_time(), start[:, 0].nonzero()
+    gains[tied], gains[tied, start[tied, 1]] = -np.inf, 0  # Required edges.
+    edges = [(p, child) for child, p in enumerate(edmonds(gains)[:-1].tolist()) if p < n_nodes]
+    graph = make_graph(n_nodes, problem.rules.max_parents, edges)
+    problem.progress.record(evaluate(problem.fitness, graph, False))
+    return graph, proven
 
 
 def make_estimates(candidates: Candidates, grouped: bool) -> Array:

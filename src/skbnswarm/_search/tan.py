@@ -28,7 +28,7 @@ def search(weights: Array, rules: Rules, root: int | None) -> Array:
         gains = np.full((n_nodes + 1, n_nodes + 1), -np.inf)
         gains[:-1, :-1] = np.where(allowed, weights + bonus * required, -np.inf)
         gains[:-1, -1] = -1e-9
-        parents = _edmonds(gains)[:-1]
+        parents = edmonds(gains)[:-1]
     edges = [(p, child) for child, p in enumerate(parents.tolist()) if 0 <= p < n_nodes]
     return make_graph(n_nodes, rules.max_parents, edges)
 
@@ -48,7 +48,7 @@ def _prim(weights: Array, allowed: Array, root: int, parents: Array, reach: Arra
         node = following
 
 
-def _edmonds(gains: Array) -> Array:
+def edmonds(gains: Array) -> Array:
     """Each node's parent in the heaviest tree out of the last node; gains are child by parent.
 
     Each group of nodes takes its best edge from outside. A cycle of groups becomes one group, in

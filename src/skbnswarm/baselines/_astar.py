@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._counts.table import Table
 from .._estimators.base import with_parameters
 from .._estimators.constraints import Constraints
 from .._estimators.parameters import Parameter, documented, one_of
+from .._estimators.training import Training
 from .._jit import Array
 from .._learners.base import Learner
 from .._limits import check_limit
@@ -29,9 +29,9 @@ _LEAST_ROWS = 1000  # Scoring a family costs about this many rows, however few t
 class AStar(Learner):
     """The network with the best possible score, found by the A* search of Yuan et al.
 
-    Its cost doubles with each node. It refuses at once more than 24 nodes, or too many possible
-    families to score, which a lower ``max_parents`` mends. If ``max_time`` runs out, it warns and
-    returns a hill climb's network.
+    Its cost doubles with each node. It refuses at once too many possible families to score, which a
+    lower ``max_parents`` mends, and more than 24 nodes, unless none can have two parents. If
+    ``max_time`` runs out, it warns and returns a hill climb's network.
 
     Examples
     --------
@@ -57,26 +57,38 @@ class AStar(Learner):
 
     def _learn(
         self,
-        table: Table,
-        names: list[str],
+        training: Training,
         constraints: Constraints,
         rng: np.random.Generator,
         progress: Progress,
     ) -> list[list[int]]:
-        remedy = "Use fewer columns, or IBPSOStructureLearner."
-        check_limit(len(constraints.active), _MAX_NODES, "AStar was given {} nodes", remedy)
-        return super()._learn(table, names, constraints, rng, progress)
+        n_nodes = len(constraints.active)
+        if n_nodes > _MAX_NODES and self._may_have_two_parents(training, constraints):
+            remedy = "Use fewer columns, max_parents=1, or IBPSOStructureLearner."
+            check_limit(n_nodes, _MAX_NODES, "AStar was given {} nodes", remedy)
+        return super()._learn(training, constraints, rng, progress)
+
+    def _may_have_two_parents(self, training: Training, constraints: Constraints) -> bool:
+        """Not if their penalty exceeds the most that any parents can gain, N ln r."""
+        if constraints.max_parents < 2 or constraints.required or self.fitness != "mdl":
+            return constraints.max_parents >= 2
+        n_states, total = training.table.n_states[constraints.active], training.table.weights.sum()
+        penalties = 0.5 * np.log(total) * (np.sort(n_states)[:2].prod() - 1) * (n_states - 1)
+        return bool((penalties < total * np.log(n_states)).any())
 
     def _search(self, problem: Problem[Scorer], names: list[str]) -> Array:
-        n_rows = len(problem.fitness.table.weights)
-        check_limit(
-            count_families(problem),
-            _MAX_ROWS_COUNTED // max(n_rows, _LEAST_ROWS),
-            f"On these {n_rows:,} rows AStar might have to score {{}} families",
-            "Lower max_parents, use fewer columns, or use IBPSOStructureLearner.",
-        )
-        graph, proven = astar.search(problem, self.heuristic == "groups")
+        if len(names) > _MAX_NODES:
+            graph, proven = astar.best_forest(problem)
+        else:
+            n_rows = len(problem.fitness.table.weights)
+            check_limit(
+                count_families(problem),
+                _MAX_ROWS_COUNTED // max(n_rows, _LEAST_ROWS),
+                f"On these {n_rows:,} rows AStar might have to score {{}} families",
+                "Lower max_parents, use fewer columns, or use IBPSOStructureLearner.",
+            )
+            graph, proven = astar.search(problem, self.heuristic == "groups")
         if not proven:
-            message = "AStar reached max_time, so its network is only a hill climb's."
+            message = "AStar reached max_time, so its network may not be the best."
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
         return graph

@@ -6,11 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._counts.table import Table
 from .._estimators.base import with_parameters
 from .._estimators.constraints import Constraints
 from .._estimators.parameters import NONE, Kind, Parameter, documented
-from .._estimators.training import find_node
+from .._estimators.training import Training, find_node
 from .._jit import Array
 from .._learners.base import Learner
 from .._scoring.families import Scorer
@@ -46,22 +45,23 @@ class K2(Learner):
         **Learner._parameters,
         "order": (
             _SEQUENCE | NONE,
-            "Every node once, by name or position, causes first. By default the columns and then "
-            "the class, with any required parent moved before its child.",
+            "Every node once, by name or position, causes first. By default any class and then "
+            "the columns, with any required parent moved before its child.",
         ),
     }
 
     def _learn(
         self,
-        table: Table,
-        names: list[str],
+        training: Training,
         constraints: Constraints,
         rng: np.random.Generator,
         progress: Progress,
     ) -> list[list[int]]:
         # The search sees only some of the nodes, so positions are turned into names here.
-        named = self if self.order is None else replace(self, order=self._named(names, constraints))
-        return Learner._learn(named, table, names, constraints, rng, progress)
+        names = training.names
+        order = names if training.classes is None else [names[-1], *names[:-1]]
+        order = order if self.order is None else self._named(names, constraints)
+        return Learner._learn(replace(self, order=order), training, constraints, rng, progress)
 
     def _named(self, names: list[str], constraints: Constraints) -> list[str]:
         order = [names[find_node(node, names, "order")] for node in self.order]
@@ -80,5 +80,4 @@ class K2(Learner):
 
     def _search(self, problem: Problem[Scorer], names: list[str]) -> Array:
         places = {name: place for place, name in enumerate(names)}
-        order = names if self.order is None else self.order
-        return k2.search(problem, np.array([places[name] for name in order if name in places]))
+        return k2.search(problem, np.array([places[name] for name in self.order if name in places]))
