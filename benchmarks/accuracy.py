@@ -12,7 +12,7 @@ from common import classification_sets, parser, show, target
 PAPER = ["car", "cmc", "ecoli", "nursery", "spect", "tictactoe", "vote"]
 # The defaults were chosen on these sets, and only confirmed on the others.
 TUNING = [
-    *("adult", "car", "cmc", "diabetes", "kr-vs-kp", "lymphography"),
+    *("adult", "car", "cmc", "diabetes", "kr-vs-kp", "letter", "lymphography"),
     *("optdigits", "segment", "soybean", "spect", "tictactoe", "vehicle"),
 ]
 RIVALS = {
@@ -57,8 +57,8 @@ def run(models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any) -
 def with_means(table: pd.DataFrame) -> pd.DataFrame:
     groups = {
         "mean, the paper's 7": table.loc[PAPER],
-        "mean, 12 tuning sets": table.loc[TUNING],
-        "mean, 11 others": table.drop(TUNING),
+        "mean, 13 tuning sets": table.loc[TUNING],
+        "mean, 10 others": table.drop(TUNING),
         "mean, all 23": table,
     }
     return pd.concat([table, pd.DataFrame({k: v.mean() for k, v in groups.items()}).T])
