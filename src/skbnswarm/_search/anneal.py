@@ -14,6 +14,9 @@ from .._scoring.families import Scorer, family_score
 from .network import BEST, CURRENT, EVALUATIONS, Network, end_iteration, make_network
 from .problem import Problem
 
+# Before a kernel returns to Python: the rows counted, and the nodes searched for cycles.
+_ROWS_PER_CALL, _NODES_PER_CALL = 2**24, 2**20
+
 
 class Schedule(NamedTuple):
     temperature: float
@@ -28,13 +31,10 @@ def search(problem: Problem[Scorer], schedule: Schedule) -> Array:
     temperature, spare = schedule.temperature, np.zeros_like(problem.start)
     end_iteration(problem, network)
     while progress.running():
-        left = schedule.max_changes
-        for batch in progress.batches(schedule.n_trials if len(problem.edges) else 0, "trials"):
-            left = _try(
-                network, problem.fitness, problem.edges, spare, temperature, len(batch), left
-            )
-            if not left:
-                break
+        n_trials, left = schedule.n_trials * bool(len(problem.edges)), schedule.max_changes
+        while n_trials and left and progress.in_time():
+            arguments = network, problem.fitness, problem.edges, spare, temperature
+            n_trials, left = _try(*arguments, n_trials, left)
         end_iteration(problem, network)
         if left == schedule.max_changes:
             break
@@ -51,13 +51,17 @@ def _try(
     temperature: float,
     n_trials: int,
     left: int,
-) -> int:
-    """Propose random changes while any are ``left`` to make; return how many then are.
+) -> tuple[int, int]:
+    """Make some of the trials while changes are ``left``; return how many of each remain.
 
     Reversals that keep the score do not count, since they go on at any temperature.
     """
     graph, trial, values, random = network.graph, network.trial, network.values, network.walk.random
-    for _ in range(n_trials):
+    limit = scorer.work[0] + _ROWS_PER_CALL
+    for _ in range(min(n_trials, _NODES_PER_CALL // len(graph))):
+        if not left or scorer.work[0] > limit:
+            break
+        n_trials -= 1
         slot = below(random, len(edges))
         parent, child = edges[slot, 0], edges[slot, 1]
         adding = not has_parent(graph[child], parent)
@@ -80,9 +84,7 @@ def _try(
                 values[BEST] = values[CURRENT]
                 copy_graph(graph, network.best)
             left -= 1
-            if not left:
-                break
-    return left
+    return n_trials, left
 
 
 @kernel

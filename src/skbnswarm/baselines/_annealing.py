@@ -45,7 +45,7 @@ class SimulatedAnnealing(Learner):
         ),
         "cooling": (number(0, 1, "(]"), "What the temperature is multiplied by each iteration."),
         "n_trials": (
-            whole(1) | one_of("auto"),
+            whole(1, 10**15) | one_of("auto"),
             'The changes proposed at each temperature; "auto" is 10 for each possible edge.',
         ),
         "max_changes": (whole(1) | NONE, "Cool sooner, once this many changes have been accepted."),
@@ -56,6 +56,6 @@ class SimulatedAnnealing(Learner):
         if temperature == "auto":
             temperature = 1 + problem.fitness.table.weights.sum() / 10
         n_trials = 10 * max(len(problem.edges), 1) if n_trials == "auto" else int(n_trials)
-        max_changes = min(int(self.max_changes or n_trials), 2**62)
+        max_changes = min(int(self.max_changes or n_trials), n_trials)
         schedule = anneal.Schedule(float(temperature), float(self.cooling), n_trials, max_changes)
         return anneal.search(problem, schedule)
