@@ -27,7 +27,7 @@ LEARNERS = [
     baselines.HillClimbing(),
     baselines.K2(),
     baselines.SimulatedAnnealing(temperature=2, n_trials=200, **_SHORT),
-    baselines.AStar(max_parents=2),
+    baselines.AStar(),
     baselines.BinaryPSO(n_particles=20, **_SHORT),
     baselines.GeneticAlgorithm(population_size=20, **_SHORT),
     baselines.IslandGA(population_size=3, n_islands=2, migration_interval=2, **_SHORT),

@@ -205,6 +205,15 @@ def test_both_estimates_are_bounds_and_the_groups_are_tighter(seed):
     assert simple[0] == candidates.scores[candidates.starts[:-1]].sum()
 
 
+@seeds
+@pytest.mark.parametrize("name", ["mdl", "k2"])
+def test_the_best_forest_is_what_a_star_finds_with_one_parent(seed, name):
+    problem, score = case(seed, name, max_parents=1)
+    forest, exact = parent_lists(astar.best_forest(problem)[0]), astar.search(problem, True)[0]
+    assert twins.obeys(forest, problem.rules)
+    assert total(score, forest) == pytest.approx(total(score, parent_lists(exact)), abs=1e-8)
+
+
 def test_the_frontier_gives_up_its_sets_best_first():
     rng, kinds = np.random.default_rng(0), (np.int32, np.int32, np.float64, np.int8)
     frontier, best = astar.Frontier(*(np.zeros(201, dtype=kind) for kind in kinds)), {}

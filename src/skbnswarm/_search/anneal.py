@@ -15,7 +15,7 @@ from .network import BEST, CURRENT, EVALUATIONS, Network, end_iteration, make_ne
 from .problem import Problem
 
 # Before a kernel returns to Python: the rows counted, and the nodes searched for cycles.
-_ROWS_PER_CALL, _NODES_PER_CALL = 2**24, 2**20
+_ROWS_PER_CALL, _NODES_PER_CALL = 2**22, 2**20
 
 
 class Schedule(NamedTuple):

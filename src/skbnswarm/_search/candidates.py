@@ -17,7 +17,7 @@ from .._jit import Array, kernel
 from .._scoring.families import Scorer, family_score, score_additions
 from .problem import Problem
 
-_ROWS_PER_CALL = 2**25  # counted before a kernel returns to Python
+_ROWS_PER_CALL = 2**23  # counted before a kernel returns to Python
 _ROUNDING = 1e-9
 
 

@@ -10,7 +10,7 @@ from .._scoring.families import Scorer, family_score, score_additions
 from .._scoring.fitness import evaluate
 from .problem import Problem
 
-_ROWS_PER_CALL = 2**25  # counted before a kernel returns to Python
+_ROWS_PER_CALL = 2**23  # counted before a kernel returns to Python
 
 
 class Judge:
