@@ -8,6 +8,7 @@ from joblib import Memory, Parallel, delayed
 import rivals
 import skbnswarm as bn
 from common import classification_sets, parser, show, target
+from skbnswarm._search.network import end_iteration, make_network
 
 PAPER = ["car", "cmc", "ecoli", "nursery", "spect", "tictactoe", "vote"]
 # The defaults were chosen on these sets, and only confirmed on the others.
@@ -30,16 +31,29 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "the paper's competition (`elitist=False`)": {"elitist": False},
     "no shortlist": {"max_candidates": None},
     "the start, with no search": {"max_iter": 0},
-    "local search alone": {"local_search": True, "n_particles": 1, "inertia": 1, "max_velocity": 9},
     "swarms and local search": {"local_search": True},
 }
+
+
+class LocalSearchAlone(bn.OSIBayesClassifier):
+    """The same starts, weights and iterations, with no swarm."""
+
+    def _search(self, n_columns: int) -> Any:
+        def search(problem: Any) -> Any:
+            network = make_network(problem)
+            end_iteration(problem, network)
+            while problem.progress.running():
+                end_iteration(problem, network)
+            return network.best
+
+        return search
 
 
 def osi(**parameters: Any) -> Any:
     return bn.OSIBayesClassifier(random_state=0, **parameters)
 
 
-def run(models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any) -> pd.DataFrame:
+def run(models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any, n_splits: int = 10) -> pd.DataFrame:
     """Mean results by data set, with one column per measure and model."""
     remembered = Memory(cache, verbose=0).cache(rivals.measure)
     jobs = {
@@ -49,6 +63,7 @@ def run(models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any) -
         for label, model in models.items()
         for name, (X, y) in sets.items()
         for fold, (train, test) in enumerate(bn.FiveByTwoCV(random_state=0).split(X, y))
+        if fold < n_splits
     }
     results = pd.DataFrame(Parallel(n_jobs)(jobs.values()), pd.MultiIndex.from_tuples(jobs))
     return results.groupby(level=[0, 1], sort=False).mean().unstack(sort=False)
@@ -97,13 +112,14 @@ def against_rivals(sets: dict[str, Any], n_jobs: int, cache: Any) -> None:
 
 def ablations(sets: dict[str, Any], n_jobs: int) -> None:
     models = {label: osi(**change) for label, change in {"default": {}, **ABLATIONS}.items()}
-    results = run(models, sets, n_jobs, None)
+    models["local search alone"] = LocalSearchAlone(local_search=True, random_state=0)
+    results = run(models, sets, n_jobs, None, n_splits=2)
     table = {
         "accuracy, paper's 7": results["accuracy"].loc[PAPER].mean(),
         "accuracy, all 23": results["accuracy"].mean(),
         "log-loss, all 23": results["log_loss"].mean(),
     }
-    show("One change at a time", pd.DataFrame(table))
+    show("One change at a time, on the first two splits", pd.DataFrame(table))
 
 
 if __name__ == "__main__":

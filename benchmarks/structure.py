@@ -11,6 +11,10 @@ from joblib import Memory
 import peers
 from common import geometric_mean, parser, show, target, timed
 from skbnswarm import BayesianNetwork, IBPSOStructureLearner, OSIStructureLearner, metrics
+from skbnswarm._scoring.fitness import evaluate
+from skbnswarm._search.bits import random_dag
+from skbnswarm._search.regrow import make_memo
+from skbnswarm._search.reorder import make_slider, reorder
 from skbnswarm.baselines import AStar, HillClimbing
 
 NETWORKS = [
@@ -51,19 +55,28 @@ def judge(edges: Any, sample: Sample) -> dict[str, float]:
     }
 
 
-def restarted(rows: pd.DataFrame, seconds: float, seed: int) -> IBPSOStructureLearner:
-    """The same local search from fresh random graphs, with no flight and no vaccine."""
-    settings = {"n_particles": 1, "social": 0, "cognitive": 0, "vaccine_share": 0}
-    return IBPSOStructureLearner(
-        **settings, max_time=seconds, n_iter_no_change=None, max_iter=10**6, random_state=seed
-    ).fit(rows)
+class Restarts(IBPSOStructureLearner):
+    """The swarm's own local search and caches, from fresh random graphs until time is up."""
+
+    def _search(self, problem: Any, names: list[str]) -> np.ndarray:
+        best, highest, progress = problem.start, -np.inf, problem.progress
+        slider = make_slider(problem.rules, make_memo(len(names)), problem.make_walk())
+        bits = np.zeros(len(problem.edges), dtype=bool)
+        while progress.in_time() or not progress.history:
+            graph = problem.start.copy()
+            random_dag(graph, problem.edges, bits, problem.rules, slider.walk)
+            reorder(slider, problem.fitness, graph, None, progress)
+            if (score := evaluate(problem.fitness, graph, False)) > highest:
+                best, highest = graph, score
+            progress.record(highest)
+        return best
 
 
 def measure(sample: Sample, seed: int, remembered: Any) -> dict[str, dict[str, float]]:
     rows, results = sample.rows, {"true": judge(sample.true_edges, sample)}
     ours, seconds = timed(lambda: IBPSOStructureLearner(random_state=seed).fit(rows))
     results["IBPSO"] = {**judge(ours.network_.edges, sample), "seconds": seconds}
-    results[ALONE] = judge(restarted(rows, seconds, seed).network_.edges, sample)
+    results[ALONE] = judge(Restarts(max_time=seconds, random_state=seed).fit(rows).network_.edges, sample)
     results["OSI"] = judge(OSIStructureLearner(random_state=seed).fit(rows).network_.edges, sample)
     if rows.shape[1] <= 20:
         results["AStar"] = judge(AStar().fit(rows).network_.edges, sample)

@@ -1,5 +1,6 @@
 """Classifiers that are an ensemble of independently learned networks."""
 
+from dataclasses import replace
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -12,7 +13,6 @@ from .._jit import Array
 from .._model.model import Model
 from .base import Classifier
 from .member import Plan, fit_member
-from dataclasses import replace
 
 
 @with_parameters
@@ -44,10 +44,6 @@ class EnsembleClassifier(Classifier):
                 delayed(fit_member)(plan, training, run, index, share)
                 for index, share in enumerate(shares)
             )
-        members, losses, histories, extra = zip(*filter(None, results))
-        from .._K import K
-        if K('STACK',0):
-            from .._stack import stack
-            members = stack(members, extra)
+        members, losses, histories = zip(*filter(None, results))
         model = Model(members, self.smoothing, "product", losses.index(min(losses)), prior)
         return model, list(histories)

@@ -28,7 +28,6 @@ from .._search import tan
 from .._search.network import flip_all
 from .._search.problem import Problem
 from .._search.progress import Progress
-from .._K import K
 
 _MAX_SEARCH_CELLS = 2**20
 _SCORES = {"ll": "k2", "bic": "mdl"}
@@ -71,16 +70,13 @@ def fit_member(
     parents = plan.constraints.parents(graph, learner.relevance, target)
     parents = [[target, *own] for own in parents] + [[]]
     member = count_member(training.columns[index], parents, table, table.n_states[-1])
-    member = replace(member, strength=learner.strength)
     loss = math.inf
-    extra = None
     if plan.needs_held_out and (held_out := learner.weigh(graph)) is not None:
         loss = -evaluate(held_out, graph, False) - held_out.edge_cost * graph[:, 0].sum()
         loss /= held_out.row_weights.sum()
         weights, member.offsets[:] = np.split(held_out.node_weights, [len(active)])
         member.weights[:-1], member.weights[active] = weights.mean(), weights
-        extra = held_out, active
-    return member, loss, progress.history, extra
+    return member, loss, progress.history
 
 
 class _Learner:
@@ -94,11 +90,10 @@ class _Learner:
         self.table = thin(table, plan.max_samples, rng)
         self.relevance = np.zeros((self.n_nodes, self.n_nodes))
         self.held_out: RowFitness | None = None
-        self.strength = K('M0', BACKOFF_STRENGTH)
         cells = (MAX_TABLE_CELLS if plan.search is None else _MAX_SEARCH_CELLS) / self.n_classes
         if plan.search is not None and plan.fitness == "loo":
             # A table with far more cells than rows is slow to fill and seldom helps.
-            cells = min(cells, max(K('CELLS',2) * min(table.weights.sum(), 2**15), 256))
+            cells = min(cells, max(2 * min(table.weights.sum(), 2**15), 256))
         self.rules = plan.constraints.rules(table.n_states[:-1], cells)
 
     def learn(self) -> Array:
@@ -114,16 +109,18 @@ class _Learner:
             return graph
         problem = Problem(fitness, self.rules, self._edges(graph), graph, self.rng, progress)
 
+        weighted = plan.node_weights and fitness is self.held_out
+
         def refine(graph: Array) -> None:
             if plan.local_search:
                 flip_all(problem, graph)
-            if plan.node_weights and fitness is self.held_out:
+            if weighted:
                 self.weigh(graph)
 
-        if plan.node_weights and fitness is self.held_out:
+        if weighted:
             self.weigh(graph)
-        refines = plan.local_search or (plan.node_weights and fitness is self.held_out)
-        return plan.search(replace(problem, refine=refine if refines else None, tolerance=K('TOL',0)+K('RTOL',0)*self.table.weights.sum()))
+        refines = plan.local_search or weighted
+        return plan.search(replace(problem, refine=refine if refines else None))
 
     def weigh(self, graph: Array) -> RowFitness | None:
         """The graph's leave-one-out scores, with the weights refitted if there are to be any."""
@@ -145,7 +142,7 @@ class _Learner:
     def _start(self, gains: Array) -> Array:
         """TAN. In an ensemble a randomised TAN, or every other time naive Bayes, if searching."""
         searching, root = self.plan.search is not None, self.plan.root
-        if searching and self.index % int(K('NBEVERY',2)) == 1:
+        if searching and self.index % 2 == 1:
             return required_graph(self.rules)
         if self.index:
             noise = self.rng.normal(0, 0.25, gains.shape)
@@ -181,7 +178,7 @@ class _Learner:
         order = np.argsort(table.codes[-1], kind="stable")
         table = take_rows(table, order, table.weights[order])
         cells = _largest_table(self.rules, graph, self.plan.search is not None)
-        blocks = make_blocks(table, self.relevance, self.plan.smoothing, self.strength, held_out, cells)
+        blocks = make_blocks(table, self.relevance, self.plan.smoothing, BACKOFF_STRENGTH, held_out, cells)
         return make_row_fitness(blocks, graph, self.progress.batches)
 
 

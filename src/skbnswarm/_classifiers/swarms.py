@@ -53,7 +53,7 @@ class _SwarmClassifier(SwarmParameters, SearchParameters, EnsembleClassifier):
     max_parents: int | None = 4
     max_iter: int = 5
     max_samples: int | None = 50_000
-    max_candidates: int | None = 8
+    max_candidates: int | None = 12
     local_search: bool = False
     position_noise: float = 0.2
     fitness: str = "loo"
@@ -100,6 +100,8 @@ class OSIBayesClassifier(_SwarmClassifier):
     """
 
     elitist: bool = True
+    n_networks: int = 16
+    n_particles: Any = 3
 
     @classmethod
     def as_published(cls, **overrides: Any) -> Self:
@@ -145,8 +147,8 @@ class PSOBayesClassifier(_SwarmClassifier):
     True
     """
 
-    max_iter: int = 20
-    n_particles: Any = 20
+    max_iter: int = 10
+    n_particles: Any = 10
 
     _parameters: ClassVar[dict[str, Parameter]] = {
         **_SwarmClassifier._parameters,

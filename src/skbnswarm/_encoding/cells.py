@@ -1,5 +1,8 @@
 """Read one raw column, whatever holds it, as numbers or as distinct values."""
 
+import math
+from contextlib import suppress
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -26,11 +29,6 @@ _UNIT_OF_CONTENT = {
 }
 
 
-def raw_of(series: pd.Series) -> Raw:
-    """The array behind a Series, without a copy."""
-    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
-
-
 def unit_of(raw: Raw) -> str | None:
     """``integer``, ``number``, ``date`` or ``duration``; None for a column of categories."""
     if isinstance(raw, pd.Categorical):
@@ -40,7 +38,14 @@ def unit_of(raw: Raw) -> str | None:
     cells = np.asarray(raw, dtype=object)
     if infer_dtype(cells) == "string":
         return None
-    return _UNIT_OF_CONTENT.get(infer_dtype(cells[~pd.isna(cells)]))
+    cells = cells[~pd.isna(cells)]
+    unit = _UNIT_OF_CONTENT.get(infer_dtype(cells))
+    return unit or ("number" if len(cells) and all(map(is_number, cells)) else None)
+
+
+def is_number(value: Any) -> bool:
+    """Whether this is a real number of any type, and neither a boolean nor a duration."""
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool | np.timedelta64)
 
 
 def to_numbers(raw: Raw, unit: str) -> Array:
@@ -48,8 +53,10 @@ def to_numbers(raw: Raw, unit: str) -> Array:
     if unit in ("integer", "number"):
         if isinstance(raw, np.ndarray) and raw.dtype.kind in "iufb":
             return np.ascontiguousarray(raw, dtype=np.float64)
+        if raw.dtype.kind in "mM":  # As objects, some would be integers.
+            return np.full(len(raw), np.nan)
         if raw.dtype.kind not in "iufb":
-            raw = pd.to_numeric(np.asarray(raw, dtype=object), errors="coerce")
+            raw = _objects_to_numbers(np.asarray(raw, dtype=object))
         return pd.Series(raw).to_numpy(dtype=np.float64, na_value=np.nan)
     cells = pd.Series(raw)
     if unit_of(raw) in ("integer", "number"):  # pandas would take these for nanoseconds.
@@ -64,9 +71,28 @@ def to_numbers(raw: Raw, unit: str) -> Array:
     return spans / np.timedelta64(1, "s")
 
 
+def _objects_to_numbers(cells: Array) -> Array:
+    if infer_dtype(cells) in ("integer", "floating", "mixed-integer-float", "string"):
+        with suppress(OverflowError):
+            return pd.to_numeric(cells, errors="coerce")
+    return pd.to_numeric(np.fromiter(map(_as_float, cells), object, len(cells)), errors="coerce")
+
+
+def _as_float(cell: Any) -> Any:
+    """pandas cannot convert fractions or huge integers. It is left to parse text."""
+    if not is_number(cell):
+        return cell if isinstance(cell, str | bool | np.bool_) else None
+    try:
+        return float(cell)
+    except OverflowError:
+        return math.inf if cell > 0 else -math.inf
+
+
 def to_scalar(value: Any) -> Scalar:
     """A plain Python value for a category; anything exotic becomes its text."""
-    if isinstance(value, np.bool_ | np.number | np.str_) and not isinstance(value, np.timedelta64):
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return text_of(value)
+    if isinstance(value, np.bool_ | np.number | np.str_):
         value = value.item()
     if isinstance(value, float) and not np.isfinite(value):
         return str(value)
@@ -77,8 +103,10 @@ def text_of(value: Any) -> str:
     """The text that identifies a category, so that 1, 1.0 and "1" are the same one."""
     if type(value) is str:
         return value
-    if isinstance(value, Real) and not isinstance(value, int) and float(value).is_integer():
-        return str(int(float(value)))
+    if isinstance(value, np.datetime64 | np.timedelta64):  # NumPy's text varies with the unit.
+        return str(pd.Timestamp(value) if value.dtype.kind == "M" else pd.Timedelta(value))
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
     return str(value)
 
 

@@ -10,8 +10,9 @@ from sklearn.utils import check_array
 
 from .._jit import Array
 from .._limits import MAX_NODES, check_limit
-from .cells import Raw, raw_of
+from .cells import Raw
 from .columns import Column
+from .sources import plain_array, raw_of
 
 
 def is_frame(X: Any) -> bool:
@@ -21,10 +22,10 @@ def is_frame(X: Any) -> bool:
 
 def as_table(X: Any) -> Any:
     """A frame as it is, or anything else as a two-dimensional array; never empty."""
+    if hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # An Arrow table.
+        X = X.to_pandas()
     if not is_frame(X):
-        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-            X = np.array(X, dtype=object)  # NumPy would turn the numbers beside text into text.
-        X = check_array(X, dtype=None, ensure_all_finite=False)
+        X = check_array(plain_array(X), dtype=None, ensure_all_finite=False)
     elif 0 in X.shape:
         raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs one of each.")
     check_limit(X.shape[1], MAX_NODES, "X has {} columns")
@@ -49,10 +50,8 @@ def raw_columns(table: Any) -> list[Raw]:
     """One array per column of a table from `as_table`."""
     if isinstance(table, pd.DataFrame):
         raws = [raw_of(series) for _, series in table.items()]
-    elif is_frame(table):
-        raws = [series.to_numpy() for series in table.get_columns()]
     else:
-        raws = list(table.T)
+        raws = list(map(raw_of, table.get_columns() if is_frame(table) else table.T))
     for position, raw in enumerate(raws):
         if raw.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: column {node_names(table)[position]!r}.")

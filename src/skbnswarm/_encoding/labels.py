@@ -9,21 +9,18 @@ from sklearn.utils import column_or_1d
 
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
-from .cells import Raw, factorize, raw_of
+from .cells import Raw, factorize, to_numbers, to_scalar
+from .sources import plain_array, raw_of
 
 
 def read_labels(y: Any, n_rows: int) -> Raw:
     """One label per row, still in its own type."""
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.to_numpy()
-    if isinstance(y, pd.Series):
-        raw = raw_of(y)
-    elif isinstance(y, pd.api.extensions.ExtensionArray):
-        raw = y
+    if isinstance(y, pd.Series | pd.api.extensions.ExtensionArray):
+        raw = raw_of(y if isinstance(y, pd.Series) else pd.Series(y))
     else:
-        if isinstance(y, list | tuple) and np.asarray(y).dtype.kind in "US":
-            y = np.array(y, dtype=object)  # NumPy would turn a NaN beside text into "nan".
-        raw = column_or_1d(y, warn=True)
+        raw = raw_of(column_or_1d(plain_array(y), warn=True))
     if len(raw) != n_rows:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows, "
@@ -54,11 +51,14 @@ def encode_labels(raw: Raw, classes: Array | None = None) -> tuple[Array, Array]
 
 
 def _as_array(labels: list[Any], raw: Raw) -> Array:
+    labels = [label if pd.api.types.is_scalar(label) else to_scalar(label) for label in labels]
     is_text = [isinstance(label, str) for label in labels]
     if any(is_text) and not all(is_text):
         raise ValueError(f"Unknown label type: y mixes text and numbers, as in {labels[:5]}.")
     if isinstance(raw, np.ndarray) and raw.dtype != object:
         array = np.array(labels, dtype=raw.dtype)
+    elif all(type(label) is int for label in labels):
+        array = pd.Index(labels).to_numpy()  # NumPy would turn those past 2**63 into floats.
     else:
         array = np.array(labels, dtype=object if any(is_text) else None)
     if array.dtype.kind == "f":
@@ -67,7 +67,7 @@ def _as_array(labels: list[Any], raw: Raw) -> Array:
         if (array != np.floor(array)).any():
             raise ValueError(
                 f"Unknown label type: continuous. y holds {array[array != np.floor(array)][0]}, "
-                "but a classifier needs classes. Bin it first, for example with pandas.qcut."
+                "but a classifier needs classes. Bin it first, as in pd.qcut(y, 4, labels=False)."
             )
     return array
 
@@ -76,14 +76,15 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     """Frequencies, one per row; None if all are 1."""
     if sample_weight is None:
         return None
-    weights = np.array(sample_weight, dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    given = np.array(plain_array(sample_weight))
+    if given.ndim == 0:
+        given = np.full(n_rows, given)
+    if given.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {given.shape}, but X has {n_rows} rows.")
+    weights = to_numbers(given, "number")
     if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= 1e15)))):
         raise ValueError(
-            f"sample_weight must lie between 0 and 1e15; row {bad[0]} has {weights[bad[0]]}."
+            f"sample_weight must lie between 0 and 1e15; row {bad[0]} has {given[bad[0]]}."
         )
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one must be non-zero.")

@@ -8,7 +8,6 @@ import numpy as np
 from .._graph.families import copy_family, family_key, same_family
 from .._jit import Array, kernel, vector_kernel
 from .blocks import Blocks, fill_block
-from .._K import K
 from .fastmath import exp, log
 
 ANCHOR, TRIAL = range(2)
@@ -57,7 +56,7 @@ def make_row_fitness(
         np.empty((2, length), dtype=_F),
         table.weights.astype(_F),
         np.empty((2, n_rows), dtype=_F),
-        K('EDGE', EDGE_COST) if blocks.held_out else 0.0,
+        EDGE_COST if blocks.held_out else 0.0,
     )
     fitness.margins[ANCHOR], so_far = fitness.prior, fitness.anchor.copy()
     for nodes in batches(n_nodes, "anchor"):

@@ -11,7 +11,6 @@ import numpy as np
 from .._jit import Array, kernel, vector_kernel
 from .fastmath import exp
 from .rows import ANCHOR, TRIAL, RowFitness, log_loss, sum_margins
-from .._K import K
 
 MAX_WEIGHT = 4.0
 WEIGHT_PENALTY = 4.0  # on each weight's squared distance from their mean
@@ -29,16 +28,14 @@ class _Scores(NamedTuple):
     row_weights: Array
     margins: Array
     scratch: Array
-    lam: float
 
 
 def refit_weights(fitness: RowFitness, max_steps: int = 12) -> None:
     """Improve ``fitness.node_weights`` by projected L-BFGS, and anchor the margins at them."""
     weights, ends = fitness.node_weights, fitness.blocks.class_ends
-    max_steps = int(K("WI", max_steps))
     arrays = fitness.prior, fitness.store, ends, fitness.row_weights, fitness.margins[TRIAL]
     work, factors = np.zeros((2 * max_steps + 5, len(weights))), np.zeros((2, max_steps))
-    scores = _Scores(*arrays, fitness.scratch, K("LAM", WEIGHT_PENALTY))
+    scores = _Scores(*arrays, fitness.scratch)
     _descend(scores, weights, work, factors, fitness.margins[ANCHOR])
 
 
@@ -109,7 +106,7 @@ def _loss(scores: _Scores, point: Array, slopes: Array, curves: Array) -> float:
     for j in range(n_nodes):
         mean += point[j] / n_nodes
     for j in range(len(point)):
-        penalty, gap = (scores.lam, point[j] - mean) if j < n_nodes else (OFFSET_PENALTY, point[j])
+        penalty, gap = (WEIGHT_PENALTY, point[j] - mean) if j < n_nodes else (OFFSET_PENALTY, point[j])
         loss, slopes[j], curves[j] = loss + penalty * gap * gap, 2 * penalty * gap, 2 * penalty
     # Each margin becomes the loss's slope along it: the row's weight times the class's chance.
     highest, total = scores.scratch[0], scores.scratch[1]

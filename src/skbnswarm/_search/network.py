@@ -40,7 +40,7 @@ def end_iteration(problem: Problem, network: Network) -> None:
         _adopt_in_python(network, problem.fitness, network.graph)
     problem.progress.n_evaluations += int(network.values[EVALUATIONS])
     network.values[EVALUATIONS] = 0
-    problem.progress.record(network.values[BEST], problem.tolerance)
+    problem.progress.record(network.values[BEST])
 
 
 def flip_all(problem: Problem, graph: Array) -> None:

@@ -15,7 +15,6 @@ from .bits import copy_bits, place, read_bits
 from .network import CURRENT, Network, adopt, end_iteration, flip, judge, make_network
 from .problem import Problem
 from .swarm import Flight, Particles, fly, launch
-from .._K import K
 
 _AGREED_ABSENT, _AGREED_PRESENT, _DISPUTED = range(3)
 _FLY, _COMPETE = range(2)
@@ -44,7 +43,7 @@ def search(problem: Problem, flight: Flight, n_particles: int, elitist: bool) ->
     while progress.running():
         for nodes in progress.batches(len(network.graph), "fly"):
             _run(_FLY, swarms, network, fitness, flight, elitist, nodes.start, nodes.stop)
-        for turns in progress.batches(3 * len(swarms.pairs) * int(K('COMPETE',1)), "compete"):
+        for turns in progress.batches(3 * len(swarms.pairs), "compete"):
             _run(_COMPETE, swarms, network, fitness, flight, elitist, turns.start, turns.stop)
         end_iteration(problem, network)
     return network.best
@@ -55,15 +54,14 @@ def _make_swarms(problem: Problem, n_particles: int) -> Swarms:
     edges, n_nodes = problem.rng.permutation(problem.edges), len(problem.start)
     by_node = np.argsort(edges.ravel(), kind="stable")
     starts = np.searchsorted(edges.ravel()[by_node], np.arange(n_nodes + 1))
-    density = min(K('DENS',1) * n_nodes / max(len(edges), 1), 0.5)
+    density = min(n_nodes / max(len(edges), 1), 0.5)
     bits = problem.rng.random((n_particles, len(by_node)), dtype=np.float32) < density
     edges = edges[by_node // 2]
     read_bits(problem.start, edges, bits[0])
-    if K('NEAR',0): bits[1:] ^= bits[0]
     pairs = np.argsort(by_node).reshape(-1, 2)
     scores = np.zeros((n_nodes, n_particles))
     return Swarms(
-        starts, edges, pairs, launch(bits, K('SPEED',2.0)), bits[0].copy(), problem.start.copy(), scores
+        starts, edges, pairs, launch(bits, 2.0), bits[0].copy(), problem.start.copy(), scores
     )
 
 

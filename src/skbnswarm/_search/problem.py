@@ -26,7 +26,6 @@ class Problem(Generic[F]):
     # Called on the current graph after each iteration. It may improve the graph in place, or
     # change the fitness by refitting its weights.
     refine: Callable[[Array], None] | None = None
-    tolerance: float = 0.0  # the largest gain that counts as no change
 
     def make_walk(self) -> Walk:
         return make_walk(len(self.start), len(self.edges), self.rng)

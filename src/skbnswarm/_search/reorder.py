@@ -16,9 +16,10 @@ from .._random import uniform
 from .._scoring.families import Scorer, family_score
 from .progress import Progress
 from .regrow import N_WISHES, Grower, load_wishes, make_grower, regrow
-from .._K import K
 
 _MAX_SWAPS = 32  # in one slide
+_PATIENCE = 4  # swaps without a gain that end a slide
+_DRIFT = 0.25  # the chance that a move across a plateau is followed by another
 _ROWS_PER_CALL = 2**27  # counted before a kernel returns to Python
 _SETTLED, _WAITING, _UNGROWN = range(3)
 
@@ -34,8 +35,6 @@ class Slider(NamedTuple):
     passed: Array  # the node of each swap of this slide
     saved: Array  # both families before each swap
     spare: Array
-    patience: int
-    tie: float
 
 
 def make_slider(rules: Rules, memo: Array, walk: Walk) -> Slider:
@@ -49,7 +48,6 @@ def make_slider(rules: Rules, memo: Array, walk: Walk) -> Slider:
         np.empty(_MAX_SWAPS, dtype=np.int32),
         np.zeros((_MAX_SWAPS, 2, width), dtype=np.int32),
         np.zeros(width, dtype=np.int32),
-        int(K('PAT',4)), K('TIE',0.5),
     )
 
 
@@ -133,7 +131,7 @@ def _slide(slider: Slider, scorer: Scorer, graph: Array, node: int, direction: i
         other = np.int64(order[place])
         first, second = (node, other) if direction > 0 else (other, node)
         if has_parent(graph[second], first) or _wishes_for(slider, first, second):
-            spent = n_swaps - n_before_best == slider.patience or n_swaps == _MAX_SWAPS
+            spent = n_swaps - n_before_best == _PATIENCE or n_swaps == _MAX_SWAPS
             if spent or not may_remove(slider.grower.rules, first, second):
                 break
             slider.passed[n_swaps], ranks[node] = other, 2 * place + direction
@@ -163,7 +161,7 @@ def _slide(slider: Slider, scorer: Scorer, graph: Array, node: int, direction: i
         _wake(slider, graph, node)
         for other in slider.passed[:n_kept]:
             _wake(slider, graph, other)
-    elif n_kept and uniform(random) < slider.tie / 2:
+    elif n_kept and uniform(random) < _DRIFT:
         slider.status[slider.passed[n_kept - 1]] = _WAITING
 
 
