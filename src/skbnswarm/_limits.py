@@ -6,6 +6,7 @@ from collections.abc import Sequence
 MAX_STATES = 10_000
 MAX_NODES = 10_000
 MAX_TABLE_CELLS = 2**24
+MAX_MODEL_CELLS = 2**27
 MAX_PARENTS = 24
 MAX_BIF_BYTES = 2**28
 MAX_ELIMINATION_CELLS = 2**26
@@ -23,3 +24,9 @@ def check_table(node: str, shape: Sequence[int]) -> None:
     if (size := math.prod(shape)) > MAX_TABLE_CELLS:
         remedy = "Require fewer parents for it, or lower max_categories or n_bins."
         check_limit(size, MAX_TABLE_CELLS, f"The table of {node!r} would have {{}} cells", remedy)
+
+
+def check_model(n_cells: int) -> None:
+    """Refuse a model whose tables together would be too large."""
+    remedy = "Use fewer columns, or lower max_categories, n_bins, max_parents or n_networks."
+    check_limit(n_cells, MAX_MODEL_CELLS, "The model's tables would have {} cells in all", remedy)

@@ -59,14 +59,10 @@ class AODEClassifier(Classifier):
         table, columns = training.table_for(0), training.columns[0]
         n_states, target = table.n_states.tolist(), len(columns) - 1
         varying = [node for node in range(target) if n_states[node] > 1] or [0]
+        _check_size(n_states, sorted(varying, key=n_states.__getitem__)[: self.n_networks])
         told = {node: information(dense_counts(table, [target, node]), 0, 1) for node in varying}
         hubs = sorted(sorted(varying, key=lambda node: -told[node])[: self.n_networks])
-        check_limit(
-            n_states[-1] * sum(n_states[:-1]) * sum(n_states[hub] for hub in hubs),
-            _MAX_CELLS,
-            "AODE's tables would have {} cells in all",
-            "Lower n_networks, max_categories or n_bins.",
-        )
+        _check_size(n_states, hubs)
         members, histories = [], []
         for hub in hubs:
             parents = [[target] + [hub] * (n != hub and n_states[n] > 1) for n in range(target)]
@@ -76,3 +72,12 @@ class AODEClassifier(Classifier):
             histories.append([(1, told[hub], 1, time.time() - run.budget.started)])
         best = int(np.argmax([told[hub] for hub in hubs]))
         return Model(members, self.smoothing, "mixture", best, prior), histories
+
+
+def _check_size(n_states: list[int], hubs: list[int]) -> None:
+    check_limit(
+        n_states[-1] * sum(n_states[:-1]) * sum(n_states[hub] for hub in hubs),
+        _MAX_CELLS,
+        "AODE's tables would have at least {} cells in all",
+        "Lower n_networks, max_categories or n_bins.",
+    )

@@ -1,10 +1,13 @@
 """Fitting and updating, for every classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
+from .._encoding.cells import is_number
 from .._encoding.frames import as_table, column_names, node_names
 from .._encoding.labels import encode_labels, read_labels
 from .._estimators.base import History, NetworkEstimator, with_parameters
@@ -83,7 +86,9 @@ class Classifier(NetworkEstimator):
         raws, labels, weights = read_rows(self._checked(X), self._required(y), sample_weight)
         recipe = make_recipe(self, [column.name for column in self._model.views.columns[:-1]])
         codes = encode_labels(labels, self.classes_)[1]
-        self._model = updated(self._model, raws, codes, weights, recipe)
+        prior = self._prior(self.classes_)
+        model = replace(self._model, smoothing=self.smoothing, class_prior=prior)
+        self._model = updated(model, raws, codes, weights, recipe)
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Array | None) -> Self:
@@ -116,10 +121,11 @@ class Classifier(NetworkEstimator):
         given = self.class_prior
         if given is None:
             return None
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping | pd.Series):  # As from value_counts, in any order.
             complete = len(given) == len(classes)
-            given = [given.get(label, 0) for label in classes.tolist()] if complete else []
-        prior = np.array(list(given), dtype=np.float64)
+            given = list(map(dict(given.items()).get, classes.tolist())) if complete else []
+        in_order = not isinstance(given, Set) and all(map(is_number, given))
+        prior = np.array(list(given) if in_order else [], dtype=np.float64)
         if prior.shape != classes.shape or not (prior > 0).all() or abs(prior.sum() - 1) > 1e-6:
             raise ValueError(
                 f"class_prior must give a positive probability to each of {classes.tolist()}, and "

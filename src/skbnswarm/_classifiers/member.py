@@ -69,7 +69,8 @@ def fit_member(
     graph = learner.learn()
     parents = plan.constraints.parents(graph, learner.relevance, target)
     parents = [[target, *own] for own in parents] + [[]]
-    member = count_member(training.columns[index], parents, table, table.n_states[-1])
+    columns, n_networks = training.columns[index], len(run.rngs)
+    member = count_member(columns, parents, table, table.n_states[-1], n_networks)
     loss = math.inf
     if plan.needs_held_out and (held_out := learner.weigh(graph)) is not None:
         loss = -evaluate(held_out, graph, False) - held_out.edge_cost * graph[:, 0].sum()

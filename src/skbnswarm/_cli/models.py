@@ -8,7 +8,8 @@ import pandas as pd
 
 import skbnswarm
 
-from .._encoding.cells import raw_of, text_of, to_numbers, unit_of
+from .._encoding.cells import text_of, to_numbers, unit_of
+from .._encoding.sources import raw_of
 
 OURS = {
     "osi": "OSIBayesClassifier",

@@ -90,6 +90,8 @@ def _as_float(cell: Any) -> Any:
 
 def to_scalar(value: Any) -> Scalar:
     """A plain Python value for a category; anything exotic becomes its text."""
+    if type(value) in (str, int):
+        return value
     if isinstance(value, np.datetime64 | np.timedelta64):
         return text_of(value)
     if isinstance(value, np.bool_ | np.number | np.str_):
@@ -101,8 +103,8 @@ def to_scalar(value: Any) -> Scalar:
 
 def text_of(value: Any) -> str:
     """The text that identifies a category, so that 1, 1.0 and "1" are the same one."""
-    if type(value) is str:
-        return value
+    if type(value) in (str, int):
+        return str(value)
     if isinstance(value, np.datetime64 | np.timedelta64):  # NumPy's text varies with the unit.
         return str(pd.Timestamp(value) if value.dtype.kind == "M" else pd.Timedelta(value))
     if isinstance(value, float | np.floating) and value.is_integer():

@@ -59,7 +59,7 @@ def learn_column(
             codes = _room(grid, len(raw))
             grid.encode_numbers(numbers, codes)
             return list(columns), codes
-    elif position in recipe.cuts:
+    elif position in recipe.cuts and not pd.isna(raw).all():
         raise ValueError(f"binning gives cut points for {name!r}, which is a column of categories.")
     positions, distinct = factorize(raw)
     tally = _tally(positions, len(distinct), rows.weights)
@@ -77,14 +77,20 @@ def shared(columns: Sequence[Any]) -> tuple[Column, list[Array | None]]:
     return grid, [recoding(grid, column) for column in columns]
 
 
-def grown(column: Column, raw: Raw, recipe: Recipe) -> Column:
+def grown(position: int, column: Column, raw: Raw, recipe: Recipe, weights: Array | None) -> Column:
     """The column with states for the new categories and first gaps of a later batch."""
     gap = recipe.gap_state and (column.gap or bool(pd.isna(raw).any()))
+    if isinstance(column, Categories) and not (column.values or column.pooled):
+        # It has held only gaps, so this batch is the first to say whether it needs bins.
+        by_quantile, rngs = replace(recipe, binning="quantile"), [np.random.default_rng(0)]
+        first = learn_column(position, column.name, raw, by_quantile, Rows(weights), rngs)[0][0]
+        if isinstance(first, Bins):
+            return replace(first, gap=gap)
     if isinstance(column, Categories) and (column.values or not column.pooled):
         positions, distinct = factorize(raw)
-        weights = _weights_by_value(distinct, _tally(positions, len(distinct), None))
-        new = [value for value in weights if column.code_of(value) == column.n_states]
-        new.sort(key=lambda value: (-weights[value], _sort_key(value)))
+        tally = _weights_by_value(distinct, _tally(positions, len(distinct), weights))
+        new = [value for value in tally if column.code_of(value) == column.n_states]
+        new.sort(key=lambda value: (-tally[value], _sort_key(value)))
         if new:
             room = recipe.max_categories - len(column.values)
             room = 0 if column.pooled else room if len(new) <= room else max(room - 1, 0)

@@ -11,7 +11,8 @@ import numpy as np
 from .._graph.families import parent_lists
 from .._graph.rules import Rules, make_rules
 from .._jit import Array
-from .._limits import MAX_PARENTS, check_table
+from .._limits import MAX_PARENTS, check_model, check_table
+from .._model.member import count_cells
 from .training import Training, find_node
 
 Edge = tuple[int, int]
@@ -61,6 +62,8 @@ def read_constraints(
         family = [*last, *parents.get(child, ()), child]
         for columns in training.columns:
             check_table(names[child], [columns[node].n_states for node in family])
+    forced = [[*last, *parents.get(node, ())] for node in range(len(names))]
+    check_model(sum(count_cells(columns, forced) for columns in training.columns))
 
     needed = n_states[: len(names)] > 1
     needed[[node for edge in required for node in edge]] = True

@@ -54,7 +54,9 @@ def _is(value: Any, kind: Any) -> bool:
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, Collection) and not isinstance(value, str | Mapping)
+    if isinstance(value, str | Mapping) or getattr(value, "ndim", 1) == 0:
+        return False
+    return isinstance(value, Collection)
 
 
 def _is_edge(edge: Any) -> bool:

@@ -1,5 +1,7 @@
 """Split each class's score into what each column adds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from .._jit import Array
@@ -11,11 +13,18 @@ def contributions(model: Model, codes: Array) -> Array:
 
     Each column's parts are centred on its mean over the classes, which changes no probability.
     """
-    each = (_parts(model, index, codes) for index in range(len(model.members)))
-    parts = _mix(model, list(each)) if model.kind == "mixture" else sum(each) / len(model.members)
+    if model.kind == "mixture":
+        parts = _mix(model, codes)
+    else:
+        parts = np.divide(sum(_each(model, codes)), len(model.members))
     parts[:-1] -= parts[:-1].mean(axis=1, keepdims=True)
     normaliser = np.broadcast_to(-log_sum_exp(parts.sum(axis=0)), parts[:1].shape)
     return np.concatenate([parts, normaliser]).T
+
+
+def _each(model: Model, codes: Array) -> Iterator[Array]:
+    """One member's parts at a time: all of them at once might not fit in memory."""
+    return (_parts(model, index, codes) for index in range(len(model.members)))
 
 
 def _parts(model: Model, index: int, codes: Array) -> Array:
@@ -45,14 +54,21 @@ def _parts(model: Model, index: int, codes: Array) -> Array:
     return parts
 
 
-def _mix(model: Model, each: list[Array]) -> Array:
+def _mix(model: Model, codes: Array) -> Array:
     """The log of a mean is the members' logs weighted by their shares, plus the shares' entropy.
 
-    A member's term of that entropy goes to its super-parent.
+    A member's term of that entropy goes to its super-parent or, where that is unknown, to the known
+    columns in equal parts.
     """
-    totals = np.array([parts.sum(axis=0) for parts in each])
-    log_shares, mixed = totals - log_sum_exp(totals), np.zeros_like(each[0])
-    for member, parts, log_share in zip(model.members, each, log_shares):
-        parts[min(range(model.target), key=lambda node: (len(member.parents[node]), member.columns[node].n_states < 2))] -= log_share
+    totals = np.array([parts.sum(axis=0) for parts in _each(model, codes)])
+    log_shares, mixed = totals - log_sum_exp(totals), np.zeros((len(codes), *totals.shape[1:]))
+    n_states = np.array([[column.n_states] for column in model.views.columns[:-1]])
+    known = (codes[:-1] < n_states) & (n_states > 1)
+    for member, parts, log_share in zip(model.members, _each(model, codes), log_shares):
+        ranks = [(len(own), c.n_states < 2) for own, c in zip(member.parents[:-1], member.columns)]
+        hub = ranks.index(min(ranks))
+        takers = known & ~known[hub]
+        takers[hub] = ~takers.any(axis=0)
+        parts[:-1] -= (takers / takers.sum(axis=0))[:, None] * log_share
         mixed += np.exp(log_share) * parts
     return mixed

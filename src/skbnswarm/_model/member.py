@@ -1,5 +1,6 @@
 """One fitted network, as raw counts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -9,6 +10,7 @@ import numpy as np
 from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._jit import Array
+from .._limits import check_model
 from .._scoring.smoothing import BACKOFF_STRENGTH
 
 
@@ -36,9 +38,20 @@ class Member:
         return list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
 
 
+def count_cells(columns: Sequence[Column], parents: Sequence[Sequence[int]]) -> int:
+    """The size of all the tables of a network with this structure."""
+    sizes = [column.n_states for column in columns]
+    return sum(size * math.prod(sizes[p] for p in own) for size, own in zip(sizes, parents))
+
+
 def count_member(
-    columns: Sequence[Column], parents: Sequence[Sequence[int]], table: Table, n_classes: int
+    columns: Sequence[Column],
+    parents: Sequence[Sequence[int]],
+    table: Table,
+    n_classes: int,
+    n_networks: int = 1,
 ) -> Member:
-    """An unweighted network with this structure and the table's counts."""
+    """An unweighted network with the table's counts, if there is room for so many like it."""
+    check_model(n_networks * count_cells(columns, parents))
     counts = [dense_counts(table, [*own, node]) for node, own in enumerate(parents)]
     return Member(columns, parents, counts, np.ones(len(parents)), np.zeros(n_classes))

@@ -11,7 +11,8 @@ from .._encoding.columns import Bins, Column
 from .._encoding.frames import encode
 from .._encoding.learning import Recipe, grown
 from .._jit import Array
-from .._limits import check_table
+from .._limits import check_model, check_table
+from .member import count_cells
 from .model import Model
 
 
@@ -21,10 +22,11 @@ def updated(
     """A new model with the same structure, bins and weights. Columns may gain states."""
     growth: dict[Column, Column] = {}  # Members that share a column go on sharing it.
     for member in model.members:
-        for column, raw in zip(member.columns, raws):
+        for position, (column, raw) in enumerate(zip(member.columns, raws)):
             if column not in growth:
-                growth[column] = grown(column, raw, recipe)
+                growth[column] = grown(position, column, raw, recipe, weights)
     members = [replace(m, columns=[growth.get(c, c) for c in m.columns]) for m in model.members]
+    check_model(sum(count_cells(member.columns, member.parents) for member in members))
     views = replace(model, members=members).views
     codes = encode(views.columns, [*raws, None], len(labels))
     codes[-1] = labels

@@ -49,6 +49,7 @@ class _Variable:
 
 def read_bif(path: str | PathLike[str]) -> Parts:
     """The columns, parents and tables of the network in a file."""
+    path = os.path.expanduser(path)
     check_limit(os.stat(path).st_size, MAX_BIF_BYTES, "The BIF file has {} bytes")
     with open(path, encoding="utf-8-sig") as file:
         try:

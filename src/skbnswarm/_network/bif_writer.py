@@ -12,6 +12,7 @@ import numpy as np
 
 from .._encoding.columns import Categories, Column
 from .._encoding.records import to_record
+from .._files import replacing
 from .._jit import Array
 
 # Numbered properties with this prefix hold a column's record, as JSON in hexadecimal.
@@ -47,7 +48,7 @@ def write_bif(
     labels = [[*column.states, *["unused"] * (column.n_states == 1)] for column in columns]
     states = [identifiers(own, "s", digits=True) for own in labels]
     variables = list(map(_variable, columns, names, states))
-    with open(path, "w", encoding="ascii", newline="\n") as file:
+    with replacing(path) as draft, draft.open("w", encoding="ascii", newline="\n") as file:
         file.write("network unknown {\n}\n")
         file.writelines(variables)
         for name, own, table in zip(names, parents, tables):

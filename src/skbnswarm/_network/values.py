@@ -114,7 +114,7 @@ def fill_gaps(series: pd.Series, rows: Array, values: Raw) -> pd.Series:
         if series.dtype.kind in "iuf" and fitting.dtype.kind not in "iuf":
             raise TypeError  # Assignment would turn True or "1" into the number 1.
         filled[rows] = fitting
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, NotImplementedError):
         filled = series.to_numpy(dtype=object, copy=True)
         filled[rows] = values
         return pd.Series(filled, series.index, name=series.name).infer_objects()

@@ -14,12 +14,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .._jit import Array
-from .._limits import check_limit
+from .._limits import MAX_MODEL_CELLS, check_limit
 from .checks import NewerFileError, expect
 
 FORMAT_VERSION = 1
 MAX_HEADER_BYTES = 2**28
-MAX_CELLS = 2**27
+MAX_CELLS = MAX_MODEL_CELLS
 
 # As in PNG, the first and last bytes show up a transfer in text mode.
 _MAGIC = b"\x89skbnswarm\r\n"

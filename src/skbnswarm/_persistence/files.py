@@ -3,12 +3,11 @@
 import importlib
 import io
 import os
-import secrets
-import shutil
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from .._estimators.base import NetworkEstimator
+from .._files import replacing
 from .._network.network import BayesianNetwork
 from .._version import __version__
 from .checks import NewerFileError, expect, read_fields
@@ -50,7 +49,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     record, arrays = write_network(model) if kind is BayesianNetwork else write_estimator(model)
     data = pack({"release": __version__, "type": kind.__name__, "object": record}, arrays)
     read(io.BytesIO(data), f"The file for this {kind.__name__}")  # Fail now rather than in load.
-    _replace(path, data)
+    with replacing(path) as draft:
+        draft.write_bytes(data)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -83,7 +83,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     load(pathlib.Path(folder, "net.skbn")).edges
     [('class', 'x0')]
     """
-    with Path(path).open("rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         return read(file, os.fspath(path))
 
 
@@ -125,24 +125,3 @@ def _public_class(name: str) -> type | None:
         if isinstance(found, type) and issubclass(found, NetworkEstimator | BayesianNetwork):
             return found
     return None
-
-
-def _replace(path: str | os.PathLike[str], data: bytes) -> None:
-    """Write beside the target and rename, so that a reader finds the old file or the new."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise OSError(f"Cannot save to {os.fspath(path)}: it is not a regular file.")
-    draft = target.with_name(f".skbnswarm-{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()

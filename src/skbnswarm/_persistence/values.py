@@ -98,7 +98,7 @@ _KINDS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "tuple": (tuple, list, lambda *items: items),
     "set": (set, lambda v: sorted(v, key=repr), lambda *items: set(items)),
     "frozenset": (frozenset, lambda v: sorted(v, key=repr), lambda *items: frozenset(items)),
-    "dict": (Mapping, lambda v: map(list, v.items()), lambda *pairs: dict(pairs)),
+    "dict": (Mapping | pd.Series, lambda v: map(list, v.items()), lambda *pairs: dict(pairs)),
     "decimal": (Decimal, lambda v: [str(v)], Decimal),
     "fraction": (Fraction, Fraction.as_integer_ratio, lambda above, below: Fraction(above, below)),
     "pandas.Timestamp": (pd.Timestamp, _iso, lambda text: pd.Timestamp(text)),
