@@ -13,7 +13,8 @@ job <- switch(args[1],
   "bnlearn hc" = function() hc(rows, score = "bic"),
   "bnlearn tabu" = function() tabu(rows, score = "bic"),
   "bnlearn restarts" = function() hc(rows, score = "bic", restart = 100, perturb = 20),
-  "bnlearn structural.em" = function() structural.em(rows, return.all = TRUE),
+  # Its default tables have zeros, and then it stops on rows that it finds impossible.
+  "bnlearn structural.em" = function() structural.em(rows, fit = "bayes", return.all = TRUE),
   "bnlearn TAN fit" = fit_tan,
   "bnlearn TAN predict" = function() predict(model, rows, prob = TRUE)
 )

@@ -1,6 +1,5 @@
 """The default structure learner against other libraries, on rows from the reference networks."""
 
-import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,7 +71,7 @@ class Restarts(IBPSOStructureLearner):
         return best
 
 
-def measure(sample: Sample, seed: int, remembered: Any) -> dict[str, dict[str, float]]:
+def measure(sample: Sample, seed: int, remembered: Any, too_slow: set[str]) -> dict[str, dict[str, float]]:
     rows, results = sample.rows, {"true": judge(sample.true_edges, sample)}
     ours, seconds = timed(lambda: IBPSOStructureLearner(random_state=seed).fit(rows))
     results["IBPSO"] = {**judge(ours.network_.edges, sample), "seconds": seconds}
@@ -81,7 +80,10 @@ def measure(sample: Sample, seed: int, remembered: Any) -> dict[str, dict[str, f
     if rows.shape[1] <= 20:
         results["AStar"] = judge(AStar().fit(rows).network_.edges, sample)
     for peer in TIMED + UNTIMED + [RESTARTS] * (rows.shape[1] <= 76):
-        if (result := (peers.run if peer in TIMED else remembered)(peer, rows)) is not None:
+        run = peers.run if peer in TIMED else remembered
+        if peer in too_slow or (result := run(peer, rows)) is None:
+            too_slow.add(peer)  # The networks still to come are no smaller.
+        else:
             results[peer] = {**judge(result.edges, sample), "seconds": result.seconds}
             reached = ours.history_.query(f"-fitness <= {results[peer]['mdl'] + TIE}")
             results[peer]["reached"] = min(reached["seconds"], default=np.inf)
@@ -90,11 +92,12 @@ def measure(sample: Sample, seed: int, remembered: Any) -> dict[str, dict[str, f
 
 def against_peers(data: Path, networks: list[str], cache: str | None) -> None:
     remembered, found, sizes = Memory(cache, verbose=0).cache(peers.run), {}, {}
+    too_slow: set[str] = set()
     for network in networks:
         for seed in range(1 if network in ("pigs", "link") else 3):
             sample = draw(data, network, seed)
             sizes[network] = sample.rows.shape[1]
-            for tool, values in measure(sample, seed, remembered).items():
+            for tool, values in measure(sample, seed, remembered, too_slow).items():
                 found[network, seed, tool] = values
     results = pd.DataFrame.from_dict(found, orient="index").unstack(sort=False)
     means = results.groupby(level=0, sort=False).mean().rename_axis("network")
@@ -135,18 +138,15 @@ def ten_seeds(data: Path) -> None:
 
 def with_gaps(data: Path) -> None:
     """Both graphs get Laplace tables: ours from the known cells, bnlearn's from its completion."""
-    found = []
-    for seed in range(3):
-        rows, held_out, _ = draw(data, "alarm", seed)
-        rows = rows.mask(np.random.default_rng(seed).random(rows.shape) < 0.1)
-        start = time.perf_counter()
-        ours = IBPSOStructureLearner(smoothing=1.0, random_state=seed).fit(rows)
-        seconds, theirs = time.perf_counter() - start, peers.run("bnlearn structural.em", rows)
-        scores = ours.score(held_out), with_edges(theirs.edges, theirs.completed).score(held_out)
-        found.append([[scores[0], seconds], [scores[1], theirs.seconds]])
-    means = np.mean(found, axis=0)
+    rows, held_out, _ = draw(data, "alarm", 0)
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
+    ours, seconds = timed(lambda: IBPSOStructureLearner(smoothing=1.0, random_state=0).fit(rows))
+    if (theirs := peers.run("bnlearn structural.em", rows)) is None:
+        raise SystemExit("structural.em ran out of time.")
+    scores = ours.score(held_out), with_edges(theirs.edges, theirs.completed).score(held_out)
+    means = np.array([[scores[0], seconds], [scores[1], theirs.seconds]])
     table = pd.DataFrame(means, ["IBPSO", "structural.em"], ["held-out log-likelihood", "seconds"])
-    show("ALARM with a tenth of its cells blank, mean of three samples", table)
+    show("ALARM with a tenth of its cells blank", table)
     lead, ratio = means[0, 0] - means[1, 0], means[0, 1] / means[1, 1]
     target("held-out log-likelihood less structural.em's >= 0", lead, lead >= 0)
     target("time over structural.em's < 1", ratio, ratio < 1)
@@ -156,7 +156,10 @@ if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--networks", nargs="+", default=NETWORKS, choices=NETWORKS)
     options.add_argument("--cache", help="folder that keeps the untimed peers' graphs between runs")
+    options.add_argument("--gaps", action="store_true", help="learn from rows with gaps instead")
     args = options.parse_args()
     ten_seeds(args.data)  # It also compiles, before anything is timed.
-    with_gaps(args.data)
-    against_peers(args.data, args.networks, args.cache)
+    if args.gaps:
+        with_gaps(args.data)
+    else:
+        against_peers(args.data, args.networks, args.cache)

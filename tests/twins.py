@@ -51,14 +51,15 @@ def score_counts(cells, name, total, sample_size=1.0):
 
 
 def family_score(table, parents, child, name="mdl", given=(), sample_size=1.0):
-    """With gaps: the score with no parents, plus what they gain on the rows that they leave."""
+    """With gaps: the score with no parents, plus what they gain on the rows left, scaled up."""
     cells = counts(table, [*given, *parents, child])
     margin = cells.sum(axis=tuple(range(len(given), cells.ndim - 1)))
     with_parents, without, alone = (
         score_counts(own, name, table.weights.sum(), sample_size)
         for own in (cells, margin, counts(table, [*given, child]))
     )
-    return with_parents - without + alone
+    scale = 1 if name == "likelihood" else min(table.weights.sum() / cells.sum(), 2)
+    return (with_parents - without) * scale + alone
 
 
 def graph_score(table, parents, name="mdl"):

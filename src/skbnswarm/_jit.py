@@ -1,7 +1,6 @@
 """The one way in which this package compiles code."""
 
 from collections.abc import Callable
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -85,14 +84,6 @@ def inline_kernel(function: _F) -> _F:
 def vector_kernel(function: _F) -> _F:
     """Compile a kernel whose sums may be reordered, which vector instructions need."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz", "nnan", "ninf"})
-
-
-def is_cold() -> bool:
-    """Whether no fit has yet been compiled into the cache."""
-    from ._scoring.smoothing import _back_off
-
-    folder = getattr(_back_off, "stats").cache_path  # noqa: B009 (kernels are typed as functions)
-    return folder is None or not any(Path(folder).glob("smoothing._back_off-*.nbi"))
 
 
 def _widen(kind: Any) -> Any:

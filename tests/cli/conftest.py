@@ -2,15 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skbnswarm import _jit
-from skbnswarm._cli import main
+from skbnswarm._cli import console, main
 
 
 @pytest.fixture
 def command(capsys, monkeypatch, tmp_path):
     """Run `skbnswarm` in a folder that holds small, awkward tables: status, output, errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_jit, "is_cold", lambda: False)
+    monkeypatch.setattr(console, "is_cold", lambda: False)
     rng, n = np.random.default_rng(0), 120
     size = rng.normal(size=n)
     frame = pd.DataFrame(

@@ -5,8 +5,7 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from skbnswarm import _jit
-from skbnswarm._cli import models
+from skbnswarm._cli import console, models
 
 
 @pytest.fixture
@@ -79,7 +78,7 @@ def test_options_reach_the_comparison(run, tmp_path):
 
 
 def test_it_says_once_that_it_is_compiling(run, monkeypatch):
-    monkeypatch.setattr(_jit, "is_cold", lambda: True)
+    monkeypatch.setattr(console, "is_cold", lambda: True)
     assert run("t.csv", "--models", "nb", "tan")[2].count("compiling") == 1
     assert run("t.csv", "--models", "logistic", "--folds", 2)[2] == ""
 

@@ -15,13 +15,12 @@ from skbnswarm import (
     BayesianNetwork,
     IBPSOStructureLearner,
     NaiveBayesClassifier,
-    _jit,
     baselines,
     load,
     read_table,
     save,
 )
-from skbnswarm._cli import models
+from skbnswarm._cli import console, models
 
 
 @pytest.fixture
@@ -193,7 +192,7 @@ def test_exporting_an_ensemble_says_what_is_lost(run, chain):
 
 
 def test_each_command_says_that_it_is_compiling(run, chain, monkeypatch):
-    monkeypatch.setattr(_jit, "is_cold", lambda: True)
+    monkeypatch.setattr(console, "is_cold", lambda: True)
     for line in ["fit chain.csv --model nb -o m.skbn", "predict m.skbn chain.csv", "learn t.csv"]:
         status, out, err = run(line)
         assert (status, out.count("compiling"), err.count("compiling")) == (0, 0, 1)

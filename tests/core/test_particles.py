@@ -110,16 +110,18 @@ def test_selection_keeps_the_best_and_draws_the_others_by_concentration():
     np.testing.assert_allclose(np.bincount(drawn) / 3000, distances / distances.sum(), atol=0.03)
 
 
+@pytest.mark.parametrize("cohesion", [0.0, 0.85])
 @pytest.mark.parametrize("share", [0.0, 1.0])
-def test_vaccination_copies_the_best_networks_families(share):
+def test_vaccination_copies_the_best_networks_families(share, cohesion):
     problem = twins.make_problem(twins.random_table([2] * 8, 20))
     graph, best = (twins.random_graph(8, 3, problem.rng) for _ in range(2))
     expected, leader = (best if share else graph).copy(), np.zeros(0, dtype=bool)
     flight, seeds = Flight(1.0, 1.0, 1.0, 1.0), new_stream()
-    generation = ibpso.Generation(
-        flight, problem.rules, problem.edges, best, leader, share, 0, seeds
-    )
-    ibpso.vaccinate(graph, generation, problem.make_walk())
+    walk = problem.make_walk()
+    ibpso.repair(best, problem.rules, walk)
+    vaccine = best, leader, walk.order.copy(), share, cohesion
+    generation = ibpso.Generation(flight, problem.rules, problem.edges, *vaccine, 0, seeds)
+    ibpso.vaccinate(graph, generation, walk)
     np.testing.assert_array_equal(graph, expected)
 
 

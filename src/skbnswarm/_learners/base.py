@@ -1,5 +1,6 @@
 """Fitting and scoring, for every structure learner."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ from .._search.problem import Problem
 from .._search.progress import Progress
 
 _MAX_SEARCH_CELLS = 2**20
+_BACKOFF_STRENGTH = 1.0  # Lower than a classifier's: the score has already pruned weak parents.
 
 
 @with_parameters
@@ -87,6 +89,7 @@ class Learner(SearchParameters, NetworkEstimator):
             parents = self._learn(training, constraints, run.rngs[0], progress)
         n_classes = 0 if training.classes is None else len(training.classes)
         member = count_member(training.columns[0], parents, table, n_classes)
+        member = replace(member, strength=_BACKOFF_STRENGTH)
         model = Model([member], self.smoothing, "network")
         return self._keep(model, [progress.history], training.classes, column_names(frame))
 

@@ -49,7 +49,7 @@ class IBPSOStructureLearner(_SwarmLearner):
     n_jobs: int | None = None
     n_iter_no_change: int | None = 20
     max_iter: int = 200
-    vaccine_share: float = 0.8
+    vaccine_share: float = 0.6
     n_newcomers: int = 10
     bit_threshold: float | str = 0.5
     max_velocity: float | None = 8.0

@@ -22,6 +22,7 @@ from .._random import mix
 _LIKELIHOOD, _K2, _BDEU = range(3)
 _KINDS = {"likelihood": _LIKELIHOOD, "mdl": _LIKELIHOOD, "k2": _K2, "bdeu": _BDEU}
 NONE = -1
+_MAX_SCALE = 2.0  # A parent that is mostly gaps must not win on a handful of rows.
 
 
 class Formula(NamedTuple):
@@ -29,6 +30,8 @@ class Formula(NamedTuple):
     penalty: float  # per free parameter
     sample_size: float  # BDeu's
     given: int  # a parent of every node, the class; or NONE
+    total: float  # the weight of all rows
+    max_scale: float
     grid: float
     n_log_n: Array
 
@@ -58,7 +61,8 @@ def make_scorer(
     whole = np.arange(int(min(total, 2**16)) + 1.0)
     n_log_n = np.rint(whole * np.log(np.maximum(whole, 1)) / grid) * grid
     penalty = 0.5 * math.log(max(total, 1)) if name == "mdl" else 0.0
-    formula = Formula(_KINDS[name], penalty, float(sample_size), given, grid, n_log_n)
+    scale = 1.0 if name == "likelihood" else _MAX_SCALE
+    formula = Formula(_KINDS[name], penalty, float(sample_size), given, total, scale, grid, n_log_n)
     bits, gaps = pack(table), table.has_gaps.any()
     scorer = Scorer(
         table,
@@ -170,22 +174,26 @@ def _score_open(
                 given = int(fields[group, FIRST]) if formula.given != NONE else 0
                 margin[given, int(fields[group, LAST])] += counts[state]
     scorer.work[0] += len(table.weights)
-    # Fewer rows always have a higher likelihood. So where rows were skipped, credit the parents
-    # only with what they gain over no parents on the same rows.
-    return score - _score_margin(formula, margin, r) + scorer.alone[child] if corrected else score
+    return scorer.alone[child] + _gain(formula, score, margin, r) if corrected else score
 
 
 @kernel
-def _score_margin(formula: Formula, margin: Array, r: int) -> float:
+def _gain(formula: Formula, score: float, margin: Array, r: int) -> float:
+    """What the parents gain over no parents, on the rows in which the whole family is known.
+
+    Fewer rows always have a higher likelihood, so only that gain can be compared. Each parent with
+    gaps also shrinks it, so it is scaled up towards what all the rows would have shown.
+    """
     prior = _cell_prior(formula, float(len(margin) * r))
-    score = -_penalty(formula, float(len(margin)), r)
+    gain, counted = score + _penalty(formula, float(len(margin)), r), 0.0
     for given in range(len(margin)):
         total = 0.0
         for state in range(r):
-            score += _term(formula, margin[given, state], prior)
+            gain -= _term(formula, margin[given, state], prior)
             total += margin[given, state]
-        score -= _term(formula, total, prior * r)
-    return score
+        gain, counted = gain + _term(formula, total, prior * r), counted + total
+    scale = min(formula.total / counted, formula.max_scale)
+    return np.rint(gain * scale / formula.grid) * formula.grid
 
 
 @inline_kernel

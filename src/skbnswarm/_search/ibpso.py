@@ -11,7 +11,7 @@ from .._graph.cycles import Walk, repair
 from .._graph.families import copy_family, copy_graph
 from .._graph.rules import Rules
 from .._jit import Array, kernel
-from .._random import shuffle, uniform
+from .._random import below, shuffle, uniform
 from .._scoring.families import Scorer, fork
 from .._scoring.fitness import evaluate
 from .bits import place, random_dag, read_bits
@@ -21,6 +21,10 @@ from .problem import Problem
 from .regrow import make_memo
 from .reorder import make_slider, reorder
 from .swarm import Flight, fly
+
+# Local search would give a lone unvaccinated node its old parents back. So with local search a node
+# has this chance of sharing a parent's fate, and whole regions are left to be found anew.
+_COHESION = 0.85
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,9 @@ class Generation(NamedTuple):
     edges: Array
     best: Array
     leader: Array  # the best graph's bits
+    order: Array  # the best graph's nodes, parents first
     vaccine_share: float
+    cohesion: float
     n_flying: int  # the antibodies from here on are newcomers
     seeds: Array  # one each, so that it does not matter which thread makes which
 
@@ -127,8 +133,13 @@ class _Swarm:
         read_bits(self.best, problem.edges, leader)
         seeds = problem.rng.integers(2**64, size=total, dtype=np.uint64)
         share = float(settings.vaccine_share * vaccinated)
+        order, cohesion = np.arange(len(self.best), dtype=np.int32), 0.0
+        if settings.local_search:
+            repair(self.best, problem.rules, self.walk)
+            order, cohesion = self.walk.order.copy(), _COHESION
+        vaccine = self.best, leader, order, share, cohesion
         generation = Generation(
-            settings.flight, problem.rules, problem.edges, self.best, leader, share, self.n_flying, seeds
+            settings.flight, problem.rules, problem.edges, *vaccine, self.n_flying, seeds
         )
         self.population.scores[:] = self.population.own_scores[self.n_flying :] = -np.inf
         self.n_flying = settings.n_particles
@@ -209,9 +220,14 @@ def _breed(
 @kernel
 def vaccinate(graph: Array, generation: Generation, walk: Walk) -> None:
     """Give a share of the nodes the parents that they have in the best graph."""
-    for node in range(len(graph)):
-        if uniform(walk.random) < generation.vaccine_share:
-            copy_family(generation.best[node], graph[node])
+    for node in generation.order:
+        family, given = generation.best[node], walk.picks
+        if generation.cohesion and family[0] and uniform(walk.random) < generation.cohesion:
+            given[node] = given[family[1 + below(walk.random, family[0])]]
+        else:
+            given[node] = uniform(walk.random) < generation.vaccine_share
+        if given[node]:
+            copy_family(family, graph[node])
     repair(graph, generation.rules, walk)
 
 
