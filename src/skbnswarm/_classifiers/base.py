@@ -84,10 +84,10 @@ class Classifier(NetworkEstimator):
             )
         check_parameters(self)
         raws, labels, weights = read_rows(self._checked(X), self._required(y), sample_weight)
-        recipe = make_recipe(self, [column.name for column in self._model.views.columns[:-1]])
+        model = self._fitted()
+        recipe = make_recipe(self, [column.name for column in model.views.columns[:-1]])
         codes = encode_labels(labels, self.classes_)[1]
-        prior = self._prior(self.classes_)
-        model = replace(self._model, smoothing=self.smoothing, class_prior=prior)
+        model = replace(model, smoothing=self.smoothing, class_prior=self._prior(self.classes_))
         self._model = updated(model, raws, codes, weights, recipe)
         return self
 

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -65,7 +66,12 @@ def to_numbers(raw: Raw, unit: str) -> Array:
         cells = cells.astype(object)
     if unit == "date":
         times = pd.to_datetime(cells, errors="coerce", utc=True, format="mixed").dt.tz_convert(None)
-        spans = times.to_numpy(dtype="datetime64[us]") - np.datetime64(0, "us")
+        moments = times.to_numpy(dtype="datetime64[us]", copy=True)
+        if cells.dtype == object:  # pandas 2 stops at the year 2262, and 9999 is a common filler.
+            for row, cell in cells[times.isna() & cells.notna()].items():
+                if isinstance(cell, date):
+                    moments[row] = pd.Timestamp(cell).to_datetime64()
+        spans = moments - np.datetime64(0, "us")
     else:
         spans = pd.to_timedelta(cells, errors="coerce").to_numpy(dtype="timedelta64[us]")
     return spans / np.timedelta64(1, "s")

@@ -36,7 +36,7 @@ class Training:
         n_states = np.array([column.n_states for column in self.columns[network]])
         # A worker process may hold read-only arrays, for which each kernel would compile again.
         arrays = self.views.recode(codes, network), weights, n_states, has_gaps
-        return Table(*(np.require(array, requirements="CWE") for array in arrays))
+        return Table(*(np.require(array, requirements=["C", "W", "E"]) for array in arrays))
 
 
 def read_rows(table: Any, y: Any, sample_weight: Any) -> tuple[list[Raw], Raw | None, Array | None]:

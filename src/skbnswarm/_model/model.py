@@ -142,9 +142,9 @@ class Model:
         """The member's tables that mention the class."""
         member, target = self.members[index], self.target
         axes: list[Axis] = [
-            (node, np.arange(column.n_states + 1) if maps[index] is None else maps[index])
+            (node, np.arange(column.n_states + 1) if (own := maps[index]) is None else own)
             for node, (column, maps) in enumerate(zip(member.columns, self.views.maps))
-        ]  # type: ignore[misc]
+        ]
         for node in range(len(member.columns)):
             family = member.family(node)
             if target in family:
