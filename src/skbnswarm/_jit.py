@@ -5,12 +5,14 @@ from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+int64: Any = np.int64  # In a kernel, int() would keep a narrow type.
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
@@ -57,7 +59,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-TWIN_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
+TWIN_OPTIONS: Any = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
 
 
 def kernel(function: _F, **options: Any) -> _F:
@@ -88,5 +90,5 @@ def vector_kernel(function: _F) -> _F:
 
 def _widen(kind: Any) -> Any:
     kind = numba.types.unliteral(kind)
-    narrow = isinstance(kind, numba.types.Integer) and kind.bitwidth < 64
+    narrow = kind in numba.types.integer_domain and kind.bitwidth < 64
     return numba.types.int64 if narrow else kind

@@ -94,16 +94,18 @@ def tally(table: Table, bits: Bits, groups: Groups, packed: bool, group: int, ex
             out[codes[row]] += table.weights[row]
 
 
-@intrinsic
 def _popcount(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+popcount: Any = intrinsic(_popcount)
 
 
 @inline_kernel
 def _overlap(one: Array, other: Array) -> np.int64:
     total = np.uint64(0)
     for word in range(len(one)):
-        total += _popcount(one[word] & other[word])
+        total += popcount(one[word] & other[word])
     return np.int64(total)
 
 
@@ -127,7 +129,7 @@ def _split_masks(table: Table, bits: Bits, groups: Groups, variables: Array) -> 
                 size = np.uint64(0)
                 for word in range(len(mask)):
                     new[word] = old[word] & mask[word]
-                    size += _popcount(new[word])
+                    size += popcount(new[word])
                 if size:
                     groups.fields[half, n_new, SIZE] = size
                     _describe(groups.fields, half, n_new, source, state, depth)

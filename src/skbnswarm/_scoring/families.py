@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._counts.bulk import Bulk, count_all, make_bulk, pays, tally_counted, with_scratch
 from .._counts.groups import FIRST, LAST, SIZE, SOURCE, Bits, Groups, make_groups, pack
 from .._counts.groups import split as split_rows
 from .._counts.groups import tally as tally_group
@@ -21,6 +22,7 @@ from .._random import mix
 
 _LIKELIHOOD, _K2, _BDEU = range(3)
 _KINDS = {"likelihood": _LIKELIHOOD, "mdl": _LIKELIHOOD, "k2": _K2, "bdeu": _BDEU}
+_RUNS, _MASKS, _COUNTED = range(3)  # how the groups of an open family are held
 NONE = -1
 _MAX_SCALE = 2.0  # A parent that is mostly gaps must not win on a handful of rows.
 
@@ -44,6 +46,7 @@ class Scorer(NamedTuple):
     formula: Formula
     cache: Array
     groups: Groups
+    bulk: Bulk
     variables: Array
     sums: Array  # one per state of a parent
     margin: Array  # the child by the given node, over the rows counted; only with gaps
@@ -64,12 +67,14 @@ def make_scorer(
     scale = 1.0 if name == "likelihood" else _MAX_SCALE
     formula = Formula(_KINDS[name], penalty, float(sample_size), given, total, scale, grid, n_log_n)
     bits, gaps = pack(table), table.has_gaps.any()
+    groups = make_groups(table, bits)
     scorer = Scorer(
         table,
         bits,
         formula,
         np.zeros((1 << (n_slots - 1).bit_length(), 2), dtype=np.uint64),
-        make_groups(table, bits),
+        groups,
+        make_bulk(table, bits, groups, name != "likelihood" and n_slots > 1),
         np.empty(min(MAX_PARENTS, len(table.n_states)) + 2, dtype=np.int32),
         np.zeros(most),
         np.empty((table.n_states[given] if given != NONE else 1, most if gaps else 0)),
@@ -78,7 +83,7 @@ def make_scorer(
     )
     if gaps:
         no_parents = np.zeros(1, dtype=np.int32)
-        for node in np.flatnonzero(np.arange(len(table.n_states)) != given):
+        for node in np.flatnonzero(np.arange(len(table.n_states)) != given).tolist():
             scorer.alone[node] = family_score(scorer, no_parents, node)
     return scorer
 
@@ -87,7 +92,8 @@ def fork(scorer: Scorer) -> Scorer:
     """A scorer for another thread, with the same cache."""
     private = {name: getattr(scorer, name).copy() for name in ("variables", "sums", "margin")}
     groups = make_groups(scorer.table, scorer.bits)
-    return scorer._replace(groups=groups, work=np.zeros(1, dtype=np.int64), **private)
+    bulk = with_scratch(scorer.bulk.tiles, scorer.bulk.first, groups)
+    return scorer._replace(groups=groups, bulk=bulk, work=np.zeros(1, dtype=np.int64), **private)
 
 
 @inline_kernel
@@ -111,8 +117,8 @@ def family_score(scorer: Scorer, family: Array, child: int) -> float:
     if score != score:
         # The last parent needs no split of its own, only a count.
         size = family[0]
-        n_groups, packed, q = _open(scorer, family, max(size - 1, 0), child)
-        score = _score_open(scorer, n_groups, packed, q, child, family[size] if size else NONE)
+        n_groups, form, q = _open(scorer, family, max(size - 1, 0), child)
+        score = _score_open(scorer, n_groups, form, q, child, family[size] if size else NONE)
         _remember(scorer.cache, key, score)
     return score
 
@@ -120,19 +126,24 @@ def family_score(scorer: Scorer, family: Array, child: int) -> float:
 @kernel
 def score_additions(scorer: Scorer, family: Array, child: int, extras: Array, out: Array) -> None:
     """The family's score with each of ``extras`` as one more parent, splitting the rows once."""
-    key, n_groups, packed, q = family_key(family, child), NONE, False, 0.0
+    key, n_missed = family_key(family, child), 0
     for index in range(len(extras)):
         out[index] = recall(scorer.cache, key + mix(extras[index]))
+        n_missed += out[index] != out[index]
+    if not n_missed:
+        return
+    n_groups, form, q = _open(scorer, family, family[0], child)
+    if form == _MASKS and pays(scorer.bulk, n_groups, n_missed):
+        count_all(scorer.bulk, scorer.groups, n_groups)
+        form = _COUNTED
     for index in range(len(extras)):
         if out[index] != out[index]:
-            if n_groups == NONE:
-                n_groups, packed, q = _open(scorer, family, family[0], child)
-            out[index] = _score_open(scorer, n_groups, packed, q, child, extras[index])
+            out[index] = _score_open(scorer, n_groups, form, q, child, extras[index])
             _remember(scorer.cache, key + mix(extras[index]), out[index])
 
 
 @inline_kernel
-def _open(scorer: Scorer, family: Array, size: int, child: int) -> tuple[int, bool, float]:
+def _open(scorer: Scorer, family: Array, size: int, child: int) -> tuple[int, int, float]:
     """Split the rows by the given node, ``size`` parents and the child; count the combinations."""
     variables, length, q = scorer.variables, 0, 1.0
     for slot in range(0 if scorer.formula.given != NONE else 1, size + 1):
@@ -141,12 +152,12 @@ def _open(scorer: Scorer, family: Array, size: int, child: int) -> tuple[int, bo
         length += 1
     variables[length] = child
     n_groups, packed = split_rows(scorer.table, scorer.bits, scorer.groups, variables[: length + 1])
-    return n_groups, packed, q
+    return n_groups, _MASKS if packed else _RUNS, q
 
 
 @kernel
 def _score_open(
-    scorer: Scorer, n_groups: int, packed: bool, q: float, child: int, extra: int
+    scorer: Scorer, n_groups: int, form: int, q: float, child: int, extra: int
 ) -> float:
     table, formula, fields = scorer.table, scorer.formula, scorer.groups.fields[0]
     counts, sums, margin = scorer.groups.tally, scorer.sums, scorer.margin
@@ -160,8 +171,10 @@ def _score_open(
     for group in range(n_groups):
         if extra == NONE:
             counts[0] = fields[group, SIZE]
+        elif form == _COUNTED:
+            tally_counted(scorer.bulk, scorer.groups, group, extra)
         else:
-            tally_group(table, scorer.bits, scorer.groups, packed, group, extra)
+            tally_group(table, scorer.bits, scorer.groups, form == _MASKS, group, extra)
         # A parent combination's groups, one per state of the child, are neighbours.
         last = group + 1 == n_groups or fields[group + 1, SOURCE] != fields[group, SOURCE]
         for state in range(n_extra):

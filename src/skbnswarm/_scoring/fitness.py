@@ -53,7 +53,7 @@ def evaluate(fitness: Fitness, graph: Array, keep: bool) -> float:
     return _KERNELS[type(fitness)](fitness, graph, keep)
 
 
-@overload(evaluate, jit_options={**TWIN_OPTIONS, "forceinline": True}, strict=False)
+@overload(evaluate, jit_options=TWIN_OPTIONS | {"forceinline": True}, strict=False)
 def _evaluate_in_kernels(fitness: Any, graph: Any, keep: Any) -> Any:
     chosen = _KERNELS[fitness.instance_class]
     return lambda fitness, graph, keep: chosen(fitness, graph, keep)

@@ -1,7 +1,7 @@
 """The fitnesses that judge predictions: leave-one-out log-loss, and training error."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -102,7 +102,8 @@ def log_loss(margins: Array, row_weights: Array, scratch: Array, held_out: bool)
 
     It leaves each row's highest margin and its sum of exponentials in ``scratch``.
     """
-    highest, total, n_rows, loss = scratch[0], scratch[1], len(row_weights), 0.0
+    highest, total, n_rows = scratch[0], scratch[1], len(row_weights)
+    loss: Any = 0.0
     floor = _F(0 if held_out else -1)
     for row in range(n_rows):
         highest[row] = max(margins[row], floor)

@@ -7,7 +7,7 @@ import numpy as np
 from .._graph.cycles import Walk, find_ancestors, repair
 from .._graph.families import has_parent, toggle
 from .._graph.rules import Rules, may_add, may_remove
-from .._jit import Array, inline_kernel, kernel
+from .._jit import Array, inline_kernel, int64, kernel
 from .._random import mix
 from .._scoring.families import Scorer, family_score, score_additions
 from .._scoring.fitness import evaluate
@@ -83,14 +83,14 @@ def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
         for parent in family[1 : family[0] + 1]:
             without = visited[0] - _edge_key(parent, child)
             if moves & REMOVE and row[parent] > best and _is_new(visited, without):
-                best, move = row[parent], (REMOVE, np.int64(parent), child)
+                best, move = row[parent], (REMOVE, int64(parent), child)
             gain = row[parent] + gains[parent, child]
             if moves & REVERSE and gain > best:
                 possible = _is_new(visited, without + _edge_key(child, parent))
                 for other in family[1 : family[0] + 1]:
                     possible &= other == parent or not _descends(climber, other, parent)
                 if possible:
-                    best, move = gain, (REVERSE, np.int64(parent), child)
+                    best, move = gain, (REVERSE, int64(parent), child)
         for parent in range(len(graph) if moves & ADD else 0):
             if (
                 row[parent] > best

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._graph.families import copy_family, family_key, toggle
 from .._graph.rules import Rules, may_remove
-from .._jit import Array, inline_kernel, kernel
+from .._jit import Array, inline_kernel, int64, kernel
 from .._scoring.families import Scorer, family_score, score_additions
 from .climb import list_additions
 
@@ -103,7 +103,7 @@ def _best_addition(grower: Grower, scorer: Scorer, family: Array, child: int, bu
         if wish == NO_WISH:
             break
         if wish != but and grower.ranks[wish] < grower.ranks[child]:
-            return np.int64(wish)
+            return int64(wish)
     return -1
 
 
@@ -117,7 +117,7 @@ def regrow(grower: Grower, scorer: Scorer, family: Array, child: int) -> float:
         # Removals come first: they are cheap, and keep the families that we ask about small.
         for stage in range(3):
             for slot in range(1, 2 if stage == 1 else family[0] + 1):
-                out = -1 if stage == 1 else np.int64(family[slot])
+                out = -1 if stage == 1 else int64(family[slot])
                 if out >= 0 and not may_remove(grower.rules, out, child):
                     continue
                 _toggle_both(trial, out, -1)

@@ -11,7 +11,7 @@ import numpy as np
 from .._graph.cycles import Walk, repair
 from .._graph.families import copy_family, has_parent, same_family, toggle
 from .._graph.rules import Rules, may_add, may_remove
-from .._jit import Array, inline_kernel, kernel
+from .._jit import Array, inline_kernel, int64, kernel
 from .._random import uniform
 from .._scoring.families import Scorer, family_score
 from .progress import Progress
@@ -128,7 +128,7 @@ def _slide(slider: Slider, scorer: Scorer, graph: Array, node: int, direction: i
     n_swaps = n_kept = n_before_best = 0
     n_ties = 1
     for place in range(home + direction, len(graph) if direction > 0 else -1, direction):
-        other = np.int64(order[place])
+        other = int64(order[place])
         first, second = (node, other) if direction > 0 else (other, node)
         if has_parent(graph[second], first) or _wishes_for(slider, first, second):
             spent = n_swaps - n_before_best == _PATIENCE or n_swaps == _MAX_SWAPS
@@ -190,7 +190,7 @@ def _swap(slider: Slider, scorer: Scorer, graph: Array, first: int, second: int)
         child, partner = (second, first) if turn else (first, second)
         copy_family(graph[child], spare)
         for slot in range(graph[partner, 0] + 1):
-            parent = np.int64(graph[partner, slot]) if slot else partner
+            parent = int64(graph[partner, slot]) if slot else partner
             earlier = grower.ranks[parent] < grower.ranks[child]
             if earlier and may_add(grower.rules, spare, parent, child):
                 toggle(spare, parent)
