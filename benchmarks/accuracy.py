@@ -53,7 +53,9 @@ def osi(**parameters: Any) -> Any:
     return bn.OSIBayesClassifier(random_state=0, **parameters)
 
 
-def run(models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any, n_splits: int = 10) -> pd.DataFrame:
+def run(
+    models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any, n_splits: int = 10
+) -> pd.DataFrame:
     """Mean results by data set, with one column per measure and model."""
     remembered = Memory(cache, verbose=0).cache(rivals.measure)
     jobs = {

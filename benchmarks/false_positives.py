@@ -9,11 +9,11 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from common import show
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
+from common import show
 from skbnswarm import FiveByTwoCV
 from skbnswarm._evaluation.significance import TESTS
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from common import parser, show
 from joblib import Parallel, delayed
 from sklearn.base import clone
 
+from common import parser, show
 from skbnswarm import BayesianNetwork, IBPSOStructureLearner, baselines
 from skbnswarm.baselines import BinaryPSO, GeneticAlgorithm
 from skbnswarm.metrics import description_length

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyagrum
-from common import geometric_mean, parser, show, target, timed
 from pgmpy.inference import VariableElimination
 from pgmpy.readwrite import BIFReader
 
+from common import geometric_mean, parser, show, target, timed
 from skbnswarm import BayesianNetwork
 from skbnswarm._network.bif_writer import identifiers
 

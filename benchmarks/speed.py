@@ -25,7 +25,12 @@ from skbnswarm._counts.table import dense_counts, make_table
 from skbnswarm.baselines import HillClimbing
 
 TAN_PEERS = ["bnlearn", "pyAgrum", "pgmpy"]  # PyBNesian has no TAN.
-HEADLINE = [bn.TANClassifier, bn.OSIBayesClassifier, bn.PSOBayesClassifier, bn.IBPSOStructureLearner]
+HEADLINE = [
+    bn.TANClassifier,
+    bn.OSIBayesClassifier,
+    bn.PSOBayesClassifier,
+    bn.IBPSOStructureLearner,
+]
 FIRST_PREDICTION = """
 import skbnswarm as bn
 X, y = bn.datasets.make_tictactoe(return_X_y=True, as_frame=True)
@@ -63,7 +68,9 @@ def tan(data: Path) -> None:
     tables["ALARM, a million rows"] = million = sampled(data, "alarm", 1_000_000)
     model = bn.TANClassifier(smoothing=1.0)
     for name, rows in tables.items():
-        faster(f"TAN fit, {name}", best_time(model.fit, *split(rows)), peer_times("TAN fit", rows), 3)
+        faster(
+            f"TAN fit, {name}", best_time(model.fit, *split(rows)), peer_times("TAN fit", rows), 3
+        )
     X, y = split(million)
     ours = best_time(model.predict_proba, X)
     faster("TAN predict_proba, a million rows", ours, peer_times("TAN predict", million), 5)
@@ -105,7 +112,7 @@ def counting(data: Path) -> None:
     ours = best_time(dense_counts, table, range(4), repeats=20)
     reading = best_time(np.bitwise_or.reduce, codes.view(np.uint64).ravel(), repeats=20)
     print(f"counting a family of three parents in a million rows: {ours * 1000:.2f} ms,", end=" ")
-    print(f"{reading / ours:.1%} of the speed of reading them, {codes.nbytes / reading / 1e9:.0f} GB/s")
+    print(f"{reading / ours:.1%} of the reading speed, {codes.nbytes / reading / 1e9:.0f} GB/s")
 
 
 def two_cores(data: Path) -> None:

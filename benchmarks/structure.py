@@ -1,5 +1,6 @@
 """The default structure learner against other libraries, on rows from the reference networks."""
 
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,12 +72,19 @@ class Restarts(IBPSOStructureLearner):
         return best
 
 
-def measure(sample: Sample, seed: int, remembered: Any, too_slow: set[str]) -> dict[str, dict[str, float]]:
+def measure(
+    sample: Sample, seed: int, remembered: Any, too_slow: set[str]
+) -> dict[str, dict[str, float]]:
     rows, results = sample.rows, {"true": judge(sample.true_edges, sample)}
     ours, seconds = timed(lambda: IBPSOStructureLearner(random_state=seed).fit(rows))
     results["IBPSO"] = {**judge(ours.network_.edges, sample), "seconds": seconds}
-    results[ALONE] = judge(Restarts(max_time=seconds, random_state=seed).fit(rows).network_.edges, sample)
-    results["OSI"] = judge(OSIStructureLearner(random_state=seed).fit(rows).network_.edges, sample)
+    if rows.shape[1] <= 223:
+        for name, learner in {
+            ALONE: Restarts(max_time=seconds),
+            "OSI": OSIStructureLearner(),
+        }.items():
+            fitted = learner.set_params(random_state=seed).fit(rows)
+            results[name] = judge(fitted.network_.edges, sample)
     if rows.shape[1] <= 20:
         results["AStar"] = judge(AStar().fit(rows).network_.edges, sample)
     for peer in TIMED + UNTIMED + [RESTARTS] * (rows.shape[1] <= 76):
@@ -99,6 +107,7 @@ def against_peers(data: Path, networks: list[str], cache: str | None) -> None:
             sizes[network] = sample.rows.shape[1]
             for tool, values in measure(sample, seed, remembered, too_slow).items():
                 found[network, seed, tool] = values
+                print(network, seed, tool, values, file=sys.stderr)
     results = pd.DataFrame.from_dict(found, orient="index").unstack(sort=False)
     means = results.groupby(level=0, sort=False).mean().rename_axis("network")
     large = [name for name in networks if sizes[name] > 20]

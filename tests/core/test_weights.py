@@ -37,7 +37,9 @@ def log_loss(point, fitness):
 
 def penalised(point, fitness):
     penalty = weights.WEIGHT_PENALTY * N_NODES * point[:N_NODES].var()
-    return log_loss(point, fitness) + penalty + weights.OFFSET_PENALTY * (point[N_NODES:] ** 2).sum()
+    return (
+        log_loss(point, fitness) + penalty + weights.OFFSET_PENALTY * (point[N_NODES:] ** 2).sum()
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

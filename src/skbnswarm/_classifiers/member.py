@@ -179,7 +179,9 @@ class _Learner:
         order = np.argsort(table.codes[-1], kind="stable")
         table = take_rows(table, order, table.weights[order])
         cells = _largest_table(self.rules, graph, self.plan.search is not None)
-        blocks = make_blocks(table, self.relevance, self.plan.smoothing, BACKOFF_STRENGTH, held_out, cells)
+        blocks = make_blocks(
+            table, self.relevance, self.plan.smoothing, BACKOFF_STRENGTH, held_out, cells
+        )
         return make_row_fitness(blocks, graph, self.progress.batches)
 
 

@@ -181,4 +181,6 @@ class PSOBayesClassifier(_SwarmClassifier):
 
     def _search(self, n_columns: int) -> Callable[[Problem], Array]:
         size = max(5 * n_columns, 1) if self.n_particles == "auto" else self.n_particles
-        return partial(pso.search, flight=self._flight(self.position_noise), n_particles=size, speed=2)
+        return partial(
+            pso.search, flight=self._flight(self.position_noise), n_particles=size, speed=2
+        )

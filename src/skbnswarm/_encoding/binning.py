@@ -85,7 +85,9 @@ class Spread:
         sizes = np.searchsorted(self.values, cuts, side="right")
         ends = np.concatenate([[0], np.append(0, self.below)[sizes], self.below[-1:]])
         middle = self.values[np.searchsorted(self.below, (ends[:-1] + ends[1:]) / 2)]
-        return np.where(ends[1:] > ends[:-1], middle, np.append(cuts, np.nextafter(cuts[-1], np.inf)))
+        return np.where(
+            ends[1:] > ends[:-1], middle, np.append(cuts, np.nextafter(cuts[-1], np.inf))
+        )
 
 
 def _nearest(sorted_values: Array, targets: Array) -> Array:

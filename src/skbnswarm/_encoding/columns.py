@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ class Bins:
             labels = list(self._texts(self.medians))
         else:
             ends = ["-inf", *self._texts(self.cuts)]
-            labels = [f"({low}, {high}]" for low, high in zip(ends, ends[1:])]
+            labels = [f"({low}, {high}]" for low, high in pairwise(ends)]
             labels.append(f"({ends[-1]}, inf)")
         return (*labels, *["(missing)"] * self.gap)
 

@@ -155,7 +155,9 @@ def _learn_bins(
             if recipe.binning == "mixed" and not len(chosen):
                 # A column that says nothing alone may still matter together with another.
                 chosen = spread.jittered(2, rng)
-        columns.append(replace(blank, cuts=cuts[chosen], medians=spread.medians(spread.grid[chosen])))
+        columns.append(
+            replace(blank, cuts=cuts[chosen], medians=spread.medians(spread.grid[chosen]))
+        )
     return columns
 
 

@@ -61,7 +61,10 @@ class IBPSOStructureLearner(_SwarmLearner):
     _parameters: ClassVar[dict[str, Parameter]] = {
         **Learner._parameters,
         "n_newcomers": (whole(0, 10_000), "The paper's M: random networks added each generation."),
-        "vaccine_share": (SHARE, "The chance that a node is given its parents in the best network."),
+        "vaccine_share": (
+            SHARE,
+            "The chance that a node is given its parents in the best network.",
+        ),
     }
 
     @classmethod

@@ -52,7 +52,9 @@ def look_up(lookup: Lookup, codes: Array, start: int, stop: int) -> Array:
 
 
 @kernel
-def _sum_tables(lookup: Lookup, codes: Array, first_row: int, scratch: Array, scores: Array) -> None:
+def _sum_tables(
+    lookup: Lookup, codes: Array, first_row: int, scratch: Array, scores: Array
+) -> None:
     for start in range(0, scores.shape[1], len(scratch)):
         cells = scratch[: min(len(scratch), scores.shape[1] - start)]
         for table in range(len(lookup.first_axis) - 1):
@@ -64,6 +66,9 @@ def _sum_tables(lookup: Lookup, codes: Array, first_row: int, scratch: Array, sc
                 for row in range(len(cells)):
                     cells[row] += steps[column[row]]
             for label in range(len(scores)):
-                values, out = lookup.values[label, lookup.first_cell[table] :], scores[label, start:]
+                values, out = (
+                    lookup.values[label, lookup.first_cell[table] :],
+                    scores[label, start:],
+                )
                 for row in range(len(cells)):
                     out[row] += values[cells[row]]

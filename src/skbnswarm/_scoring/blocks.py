@@ -131,7 +131,10 @@ def _shrink(
     counts: Array, totals: Array, below: Array, out: Array, length: int, m: float, removed: float
 ) -> None:
     for cell in range(length):
-        count, total = max(counts[cell] - _F(removed), _F(0)), max(totals[cell] - _F(removed), _F(0))
+        count, total = (
+            max(counts[cell] - _F(removed), _F(0)),
+            max(totals[cell] - _F(removed), _F(0)),
+        )
         out[cell] = (count + _F(m) * below[cell]) / (total + _F(m))
 
 
@@ -197,7 +200,10 @@ def _gather(blocks: Blocks, other: Array, own_logs: Array, n_cells: int, out: Ar
                 own[row] = own_logs[cells[row]]
                 cells[row] -= np.uint32(label if cells[row] < n_cells else 0)
             for slot in range(n_classes - 1):
-                logs, margins = other[(label + 1 + slot) % n_classes :], out[slot * n_rows + start :]
+                logs, margins = (
+                    other[(label + 1 + slot) % n_classes :],
+                    out[slot * n_rows + start :],
+                )
                 for row in range(len(cells)):
                     margins[row] = logs[cells[row]] - own[row]
 
@@ -206,7 +212,11 @@ def _gather(blocks: Blocks, other: Array, own_logs: Array, n_cells: int, out: Ar
 def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
     """Rows that weigh less than 1 take out less; an unknown parent ends the back-off early."""
     table, variables, levels = blocks.table, blocks.variables, blocks.levels
-    n_classes, n_rows, r = len(blocks.class_ends) - 1, len(blocks.cells), table.n_states[variables[0]]
+    n_classes, n_rows, r = (
+        len(blocks.class_ends) - 1,
+        len(blocks.cells),
+        table.n_states[variables[0]],
+    )
     for row in range(n_rows):
         state, counted = table.codes[variables[0], row], blocks.cells[row] < n_cells
         if state == r or (counted and not (blocks.held_out and table.weights[row] < 1)):
@@ -225,7 +235,9 @@ def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
                     start, width = start + r * width, width * table.n_states[parent]
                 m, taken = _strength(blocks, r, depth == size), 0.0 if slot else removed
                 count = max(levels[_COUNT, start + state * width + context] - taken, 0.0)
-                theta = (count + m * theta) / (max(levels[_TOTAL, start + context] - taken, 0.0) + m)
+                theta = (count + m * theta) / (
+                    max(levels[_TOTAL, start + context] - taken, 0.0) + m
+                )
             if slot:
                 out[(slot - 1) * n_rows + row] = math.log(theta) - own
             else:

@@ -150,7 +150,9 @@ def evaluate_rows(fitness: RowFitness, graph: Array, keep: bool) -> float:
             fill_block(fitness.blocks, graph[node], node, new)
             fitness.keys[slot] = key
         target = margins[ANCHOR if keep else TRIAL]
-        _swap(margins[ANCHOR], old, new, fitness.node_weights[node], target, not (keep or n_changed))
+        _swap(
+            margins[ANCHOR], old, new, fitness.node_weights[node], target, not (keep or n_changed)
+        )
         n_changed += 1
         if keep:
             copy_family(graph[node], fitness.anchor[node])

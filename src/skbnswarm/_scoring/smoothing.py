@@ -28,7 +28,9 @@ def probabilities(
 
 
 @kernel
-def _back_off(counts: Array, radices: Array, first: float, m: float, sums: Array, out: Array) -> None:
+def _back_off(
+    counts: Array, radices: Array, first: float, m: float, sums: Array, out: Array
+) -> None:
     """Level by level, in place: a context keeps its estimate in the first of the rows it covers."""
     r, span = len(sums), len(counts)
     for state in range(r):
@@ -44,4 +46,6 @@ def _back_off(counts: Array, radices: Array, first: float, m: float, sums: Array
                     sums[state] += counts[row, state]
                     total += counts[row, state]
             for state in range(r):
-                out[start, state] = (sums[state] + strength * out[below, state]) / (total + strength)
+                out[start, state] = (sums[state] + strength * out[below, state]) / (
+                    total + strength
+                )

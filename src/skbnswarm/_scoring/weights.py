@@ -106,7 +106,9 @@ def _loss(scores: _Scores, point: Array, slopes: Array, curves: Array) -> float:
     for j in range(n_nodes):
         mean += point[j] / n_nodes
     for j in range(len(point)):
-        penalty, gap = (WEIGHT_PENALTY, point[j] - mean) if j < n_nodes else (OFFSET_PENALTY, point[j])
+        penalty, gap = (
+            (WEIGHT_PENALTY, point[j] - mean) if j < n_nodes else (OFFSET_PENALTY, point[j])
+        )
         loss, slopes[j], curves[j] = loss + penalty * gap * gap, 2 * penalty * gap, 2 * penalty
     # Each margin becomes the loss's slope along it: the row's weight times the class's chance.
     highest, total = scores.scratch[0], scores.scratch[1]

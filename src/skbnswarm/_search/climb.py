@@ -67,7 +67,9 @@ def make_climber(problem: Problem[Scorer], graph: Array, tabu_length: int) -> Cl
         np.empty(n_nodes),
     )
     for nodes in problem.progress.batches(n_nodes, "gains"):
-        problem.progress.n_evaluations += _refresh(climber, problem.fitness, nodes.start, nodes.stop)
+        problem.progress.n_evaluations += _refresh(
+            climber, problem.fitness, nodes.start, nodes.stop
+        )
     return climber
 
 

@@ -188,7 +188,9 @@ class _Swarm:
             if progress.in_time():
                 _breed(self.population, generation, slider.walk, index, index + 1)
                 settled = self.best if generation.n_flying else None
-                n_scored += reorder(slider, scorer, self.population.graphs[index], settled, progress)
+                n_scored += reorder(
+                    slider, scorer, self.population.graphs[index], settled, progress
+                )
                 if progress.in_time():
                     _score(self.population, scorer, generation.edges, index, index + 1)
         return n_scored
