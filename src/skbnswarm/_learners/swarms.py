@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from joblib import effective_n_jobs
 
 from .._estimators.base import with_parameters
-from .._estimators.parameters import SHARE, Parameter, documented, whole
+from .._estimators.parameters import SHARE, Parameter, documented, one_of, whole
 from .._estimators.searching import SwarmParameters
 from .._jit import Array
 from .._scoring.families import Scorer
@@ -49,8 +49,8 @@ class IBPSOStructureLearner(_SwarmLearner):
     n_jobs: int | None = None
     n_iter_no_change: int | None = 20
     max_iter: int = 200
-    vaccine_share: float = 0.6
-    n_newcomers: int = 10
+    vaccine_share: float | str = "auto"
+    n_newcomers: int = 8
     bit_threshold: float | str = 0.5
     max_velocity: float | None = 8.0
     social: float = 0.8
@@ -62,8 +62,9 @@ class IBPSOStructureLearner(_SwarmLearner):
         **Learner._parameters,
         "n_newcomers": (whole(0, 10_000), "The paper's M: random networks added each generation."),
         "vaccine_share": (
-            SHARE,
-            "The chance that a node is given its parents in the best network.",
+            SHARE | one_of("auto"),
+            'The chance that a node is given its parents in the best network. "auto" is 0.6, or on '
+            "a large network whatever leaves about 20 nodes out.",
         ),
     }
 
@@ -107,11 +108,12 @@ class IBPSOStructureLearner(_SwarmLearner):
         return cls(**{**published, **overrides})
 
     def _search(self, problem: Problem[Scorer], names: list[str]) -> Array:
+        share = self.vaccine_share
         settings = ibpso.Settings(
             self._flight(threshold=self.bit_threshold),
             self.n_particles,
             self.n_newcomers,
-            self.vaccine_share,
+            max(0.6, 1 - 20 / len(names)) if share == "auto" else float(share),
             bool(self.local_search),
             effective_n_jobs(self.n_jobs),
         )

@@ -80,7 +80,8 @@ def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
     repair(graph, climber.rules, climber.walk)
     find_ancestors(graph, climber.walk.order, climber.ancestors)
     best, move = (-np.inf if len(visited) > 1 else 0.0), (0, 0, 0)
-    for child in range(len(graph)):
+    # Of two equally good directions, the edge takes the columns' order: causes often come first.
+    for child in range(len(graph) - 1, -1, -1):
         family, row = graph[child], gains[child]
         for parent in family[1 : family[0] + 1]:
             without = visited[0] - _edge_key(parent, child)

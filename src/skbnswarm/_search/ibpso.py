@@ -11,7 +11,7 @@ from .._graph.cycles import Walk, repair
 from .._graph.families import copy_family, copy_graph
 from .._graph.rules import Rules
 from .._jit import Array, kernel
-from .._random import below, shuffle, uniform
+from .._random import below, shuffle, stream, uniform
 from .._scoring.families import Scorer, fork
 from .._scoring.fitness import evaluate
 from .bits import place, random_dag, read_bits
@@ -25,6 +25,7 @@ from .swarm import Flight, fly
 # Local search would give a lone unvaccinated node its old parents back. So with local search a node
 # has this chance of sharing a parent's fate, and whole regions are left to be found anew.
 _COHESION = 0.85
+_SMALL_GAIN = 5e-5  # With local search, a gain of this share of the score counts as no change.
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def search(problem: Problem[Scorer], settings: Settings) -> Array:
             immune_test(parents, swarm.population)
             swarm.remember_bests()
             select_by_concentration(swarm.population, size, problem.rng)
-            progress.record(swarm.best_score)
+            progress.record(swarm.best_score, _SMALL_GAIN * settings.local_search)
     return swarm.best
 
 
@@ -120,6 +121,9 @@ class _Swarm:
         self.scorers = [problem.fitness, *(fork(problem.fitness) for _ in walks[1:])]
         self.best_score, self.n_flying = -np.inf, 0
         if settings.local_search:
+            self._climb()
+            self.sliders[0].walk.random[:] = stream(problem.rng)
+            reorder(self.sliders[0], problem.fitness, self.best, None, problem.progress)
             self._climb()
         else:
             self.breed(vaccinated=False)
@@ -187,10 +191,8 @@ class _Swarm:
         for index in queue:
             if progress.in_time():
                 _breed(self.population, generation, slider.walk, index, index + 1)
-                settled = self.best if generation.n_flying else None
-                n_scored += reorder(
-                    slider, scorer, self.population.graphs[index], settled, progress
-                )
+                graph = self.population.graphs[index]
+                n_scored += reorder(slider, scorer, graph, self.best, progress)
                 if progress.in_time():
                     _score(self.population, scorer, generation.edges, index, index + 1)
         return n_scored

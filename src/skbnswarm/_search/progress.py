@@ -34,9 +34,9 @@ class Progress:
         self._best, self._n_idle = -math.inf, 0
         self._sizes: dict[str, int] = {}
 
-    def record(self, fitness: float) -> None:
-        """Close an iteration."""
-        self._n_idle = 0 if fitness > self._best else self._n_idle + 1
+    def record(self, fitness: float, tolerance: float = 0.0) -> None:
+        """Close an iteration. A gain within ``tolerance``, as a share, counts as no change."""
+        self._n_idle = 0 if fitness - tolerance * abs(fitness) > self._best else self._n_idle + 1
         self._best = max(self._best, fitness)
         seconds = time.time() - self.budget.started
         self.history.append((len(self.history), float(fitness), self.n_evaluations, seconds))
