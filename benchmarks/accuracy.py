@@ -54,7 +54,7 @@ def osi(**parameters: Any) -> Any:
 
 
 def run(
-    models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any, n_splits: int = 10
+    models: dict[str, Any], sets: dict[str, Any], n_jobs: int, cache: Any, quick: bool = False
 ) -> pd.DataFrame:
     """Mean results by data set, with one column per measure and model."""
     remembered = Memory(cache, verbose=0).cache(rivals.measure)
@@ -65,7 +65,7 @@ def run(
         for label, model in models.items()
         for name, (X, y) in sets.items()
         for fold, (train, test) in enumerate(bn.FiveByTwoCV(random_state=0).split(X, y))
-        if fold < n_splits
+        if not quick or fold < (1 if len(X) > 2000 else 4)
     }
     results = pd.DataFrame(Parallel(n_jobs)(jobs.values()), pd.MultiIndex.from_tuples(jobs))
     return results.groupby(level=[0, 1], sort=False).mean().unstack(sort=False)
@@ -115,13 +115,13 @@ def against_rivals(sets: dict[str, Any], n_jobs: int, cache: Any) -> None:
 def ablations(sets: dict[str, Any], n_jobs: int) -> None:
     models = {label: osi(**change) for label, change in {"default": {}, **ABLATIONS}.items()}
     models["local search alone"] = LocalSearchAlone(local_search=True, random_state=0)
-    results = run(models, sets, n_jobs, None, n_splits=2)
+    results = run(models, sets, n_jobs, None, quick=True)
     table = {
         "accuracy, paper's 7": results["accuracy"].loc[PAPER].mean(),
         "accuracy, all 23": results["accuracy"].mean(),
         "log-loss, all 23": results["log_loss"].mean(),
     }
-    show("One change at a time, on the first two splits", pd.DataFrame(table))
+    show("One change at a time: the first four splits, or one past 2,000 rows", pd.DataFrame(table))
 
 
 if __name__ == "__main__":

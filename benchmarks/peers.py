@@ -38,9 +38,9 @@ def plain(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def run(job: str, rows: pd.DataFrame) -> Result | None:
+def run(job: str, rows: pd.DataFrame, seconds: int = TIME_LIMIT) -> Result | None:
     """The job's result on rows from `plain`, or None if it ran out of time."""
-    here, limit = Path(__file__), TIME_LIMIT + _LOADING
+    here, limit = Path(__file__), seconds + _LOADING
     command = [sys.executable, here]
     if job.startswith("bnlearn"):
         command = [os.environ.get("SKBNSWARM_RSCRIPT", "Rscript"), here.with_suffix(".R")]

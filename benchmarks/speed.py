@@ -52,7 +52,9 @@ def best_time(call: Callable[..., Any], *arguments: Any, repeats: int = 5) -> fl
 
 
 def peer_times(job: str, rows: pd.DataFrame) -> dict[str, float]:
-    results = {peer: peers.run(f"{peer} {job}", rows) for peer in TAN_PEERS}
+    """Infinite for a peer that was stopped, long after the fastest had finished."""
+    limit = 20 if job.endswith("fit") else 60
+    results = {peer: peers.run(f"{peer} {job}", rows, limit) for peer in TAN_PEERS}
     return {peer: result.seconds if result else np.inf for peer, result in results.items()}
 
 
@@ -128,7 +130,7 @@ def watched(call: Callable[[], Any]) -> tuple[float, float]:
     process, peak, done = psutil.Process(), [0], threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.002):
+        while not peak[0] or not done.wait(0.002):
             peak[0] = max(peak[0], process.memory_info().rss)
 
     threading.Thread(target=watch).start()

@@ -101,6 +101,7 @@ def measure(
 def against_peers(data: Path, networks: list[str], cache: str | None) -> None:
     remembered, found, sizes = Memory(cache, verbose=0).cache(peers.run), {}, {}
     too_slow: set[str] = set()
+    Restarts(max_time=1).fit(draw(data, "asia", 0).rows)  # Compiling must not use up its time.
     for network in networks:
         for seed in range(1 if network in ("pigs", "link") else 3):
             sample = draw(data, network, seed)

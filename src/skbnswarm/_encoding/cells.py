@@ -121,7 +121,7 @@ def text_of(value: Any) -> str:
 def factorize(raw: Raw) -> tuple[Array, list[Any]]:
     """Each cell's position among the distinct values, -1 for a gap, and those values."""
     if isinstance(raw, pd.Categorical):
-        return raw.codes, raw.categories.tolist()
+        return raw.codes, list(raw.categories)
     if raw.dtype == object and infer_dtype(raw) not in ("string", "boolean"):
         # Cell by cell: a mixed column may hold lists or dicts, which cannot be hashed.
         known = ~pd.isna(raw)

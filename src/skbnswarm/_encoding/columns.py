@@ -53,7 +53,10 @@ class Categories:
         self.encode_factorized(*factorize(raw), out)
 
     def encode_factorized(self, positions: Array, distinct: list[Any], out: Array) -> None:
-        lookup = [*map(self.code_of, distinct), self.n_states - self.gap]
+        # The usual categorical column lists exactly the states, and needs no spelling looked up.
+        same = all(type(value) is str for value in distinct) and tuple(distinct) == self.values
+        lookup = [*(range(len(distinct)) if same else map(self.code_of, distinct))]
+        lookup.append(self.n_states - self.gap)
         _look_up(positions, np.array(lookup, dtype=out.dtype), out)
 
     def decode(self, codes: Array) -> Raw:

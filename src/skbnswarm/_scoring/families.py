@@ -61,7 +61,9 @@ def make_scorer(
     total, most = float(table.weights.sum()), int(table.n_states.max())
     bound = (total + most + sample_size) * math.log(total + most + sample_size + 16)
     grid = 2.0 ** (math.ceil(math.log2(bound)) - 51)
-    whole = np.arange(int(min(total, 2**16)) + 1.0)
+    # A scorer with no cache is for one pass over the pairs, which a long table would not repay.
+    n_terms = 16 * len(table.n_states) ** 2 if n_slots == 1 else math.inf
+    whole = np.arange(int(min(total, 2**16, n_terms)) + 1.0)
     n_log_n = np.rint(whole * np.log(np.maximum(whole, 1)) / grid) * grid
     penalty = 0.5 * math.log(max(total, 1)) if name == "mdl" else 0.0
     scale = 1.0 if name == "likelihood" else _MAX_SCALE
