@@ -81,9 +81,11 @@ def unit_rows(table: Table, max_rows: int) -> Table:
 def dense_counts(table: Table, variables: Sequence[int]) -> Array:
     """Summed weights with one axis per variable, skipping rows in which one is unknown."""
     shape = [int(table.n_states[variable]) for variable in variables]
-    counts = np.zeros(math.prod(shape) + 1)
+    size = math.prod(shape) + 1
+    # In a small table the same cell comes up again and again, and each sum would wait for the last.
+    counts = np.zeros((size, 4 if size <= _CHUNK <= len(table.weights) else 1))
     _count(table, np.array(variables, dtype=np.int32), np.empty(_CHUNK, np.uint32), counts)
-    return counts[:-1].reshape(shape)
+    return (counts[:-1, 0] if counts.shape[1] == 1 else counts[:-1].sum(axis=1)).reshape(shape)
 
 
 @kernel
@@ -110,12 +112,13 @@ def find_cells(table: Table, variables: Array, start: int, cells: Array) -> int:
 
 @kernel
 def _count(table: Table, variables: Array, scratch: Array, counts: Array) -> None:
+    lanes = np.uint64(counts.shape[1] - 1)
     for start in range(0, len(table.weights), len(scratch)):
         weights = table.weights[start : start + len(scratch)]
         cells = scratch[: len(weights)]
         find_cells(table, variables, start, cells)
         for row in range(len(cells)):
-            counts[cells[row]] += weights[row]
+            counts[cells[row], np.uint64(row) & lanes] += weights[row]
 
 
 @kernel
