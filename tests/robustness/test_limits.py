@@ -95,3 +95,18 @@ def test_a_column_at_the_limit_of_states_is_learned():
     model = NaiveBayesClassifier(categorical_features=[0], max_categories=None).fit(X, X[:, 0] % 2)
     assert len(model.network_.states("x0")) == 10_000
     assert model.score(X, X[:, 0] % 2) == 1
+
+
+def test_the_default_search_keeps_within_the_limit_on_a_model(monkeypatch):
+    from skbnswarm import OSIBayesClassifier
+    from skbnswarm._classifiers import member
+    from skbnswarm.datasets import make_tictactoe
+
+    def cells():
+        model = OSIBayesClassifier(n_networks=2, random_state=0)
+        networks = model.fit(*make_tictactoe(return_X_y=True, as_frame=True)).networks_
+        return sum(network.table(node).size for network in networks for node in network.nodes)
+
+    assert cells() > 400
+    monkeypatch.setattr(member, "MAX_MODEL_CELLS", 400)
+    assert cells() <= 400

@@ -15,7 +15,7 @@ from .._estimators.training import Training
 from .._graph.families import parent_lists
 from .._graph.rules import FORBIDDEN, Rules, free_edges, required_graph
 from .._jit import Array
-from .._limits import MAX_TABLE_CELLS
+from .._limits import MAX_MODEL_CELLS, MAX_TABLE_CELLS
 from .._model.member import Member, count_member
 from .._scoring.blocks import make_blocks
 from .._scoring.families import make_scorer
@@ -40,7 +40,7 @@ class Plan:
     constraints: Constraints
     smoothing: str | float
     node_weights: bool
-    in_ensemble: bool
+    n_networks: int
     root: int | None = None
     search: Callable[[Problem], Array] | None = None
     fitness: str = "loo"
@@ -50,7 +50,7 @@ class Plan:
 
     @property
     def needs_held_out(self) -> bool:
-        return self.node_weights or self.in_ensemble
+        return self.node_weights or self.n_networks > 1
 
 
 def fit_member(
@@ -69,8 +69,9 @@ def fit_member(
     graph = learner.learn()
     parents = plan.constraints.parents(graph, learner.relevance, target)
     parents = [[target, *own] for own in parents] + [[]]
-    columns, n_networks = training.columns[index], len(run.rngs)
-    member = count_member(columns, parents, table, table.n_states[-1], n_networks)
+    member = count_member(
+        training.columns[index], parents, table, table.n_states[-1], plan.n_networks
+    )
     loss = math.inf
     if plan.needs_held_out and (held_out := learner.weigh(graph)) is not None:
         loss = -evaluate(held_out, graph, False) - held_out.edge_cost * graph[:, 0].sum()
@@ -95,6 +96,9 @@ class _Learner:
         if plan.search is not None and plan.fitness == "loo":
             # A table with far more cells than rows is slow to fill and seldom helps.
             cells = min(cells, max(2 * min(table.weights.sum(), 2**15), 256))
+            # The whole ensemble stays within the limit on a model, with a little for its priors.
+            n_tables = plan.n_networks * max(self.n_nodes, 1) * self.n_classes
+            cells = min(cells, 0.995 * MAX_MODEL_CELLS / n_tables)
         self.rules = plan.constraints.rules(table.n_states[:-1], cells)
 
     def learn(self) -> Array:

@@ -70,7 +70,7 @@ class _SwarmClassifier(SwarmParameters, SearchParameters, EnsembleClassifier):
             constraints,
             self.smoothing,
             bool(self.node_weights),
-            self.n_networks > 1,
+            self.n_networks,
             search=self._search(len(constraints.active)),
             fitness=self.fitness,
             local_search=bool(self.local_search),

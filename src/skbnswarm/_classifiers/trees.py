@@ -30,7 +30,7 @@ class NaiveBayesClassifier(EnsembleClassifier):
 
     def _plan(self, training: Training) -> Plan:
         constraints = read_constraints(training, None, None, 0, class_is_parent=True)
-        return Plan(constraints, self.smoothing, bool(self.node_weights), self.n_networks > 1)
+        return Plan(constraints, self.smoothing, bool(self.node_weights), self.n_networks)
 
 
 @documented
@@ -93,5 +93,4 @@ class TANClassifier(EdgeParameters, EnsembleClassifier):
             root = next(iter(np.flatnonzero(constraints.active == position).tolist()), None)
             if any(child == root for _, child in constraints.required):
                 raise ValueError(f"required_edges give a parent to the root, {self.root!r}.")
-        weighted, in_ensemble = bool(self.node_weights), self.n_networks > 1
-        return Plan(constraints, self.smoothing, weighted, in_ensemble, root)
+        return Plan(constraints, self.smoothing, bool(self.node_weights), self.n_networks, root)

@@ -96,8 +96,10 @@ def _as_float(cell: Any) -> Any:
 
 def to_scalar(value: Any) -> Scalar:
     """A plain Python value for a category; anything exotic becomes its text."""
-    if type(value) in (str, int):
+    if type(value) is str:
         return value
+    if type(value) is int:
+        return value if value.bit_length() < 1024 else str(value)  # pandas tries it as a float.
     if isinstance(value, np.datetime64 | np.timedelta64):
         return text_of(value)
     if isinstance(value, np.bool_ | np.number | np.str_):

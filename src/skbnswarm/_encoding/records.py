@@ -76,7 +76,7 @@ def _categories(record: dict[str, Any]) -> Categories:
     column = Categories(record["name"], tuple(values), tuple(pooled), record["gap"])
     _check_size(column.n_states)
     for value in values:
-        if type(value) not in (str, bool, int) and not _is_number(value, sys.float_info.max):
+        if type(value) not in (str, bool) and not _is_number(value, sys.float_info.max):
             raise ValueError("each value must be text, a boolean or a finite number.")
     if not all(type(value) is str for value in pooled):
         raise ValueError("each pooled value must be text.")
