@@ -16,7 +16,7 @@ SWARMS = {
 MODELS = {
     **SWARMS,
     "TAN": bn.TANClassifier.as_published(),
-    "Greedy": GreedyThickThinning(smoothing=1.0, missing="state"),
+    "Greedy": GreedyThickThinning(fitness="k2", smoothing=1.0, missing="state"),
 }
 # Table II of Fortier, Sheppard and Strasser, in thousandths and in the order of MODELS.
 PUBLISHED = {
