@@ -1,6 +1,8 @@
 """The one way in which this package compiles code."""
 
+import gc
 from collections.abc import Callable
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -8,6 +10,7 @@ import numba
 import numpy as np
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
@@ -43,11 +46,30 @@ class _TwinCompiler(Compiler):
 
 
 class _Kernel(CPUDispatcher):
-    twin: Any
+    twin_options: dict[str, Any]
+
+    @cached_property
+    def _twin(self) -> Any:
+        twin = numba.njit(**TWIN_OPTIONS, **self.twin_options)(self.py_func)
+        # Otherwise it would be compiled again for each constant and each width of integer.
+        resolve = twin.get_call_template
+        twin.get_call_template = lambda args, kws: resolve(tuple(map(_widen, args)), kws)
+        return twin
 
     @property
     def _numba_type_(self) -> Any:
-        return self.twin._numba_type_
+        return self._twin._numba_type_
+
+    def compile(self, signature: Any) -> Any:
+        """Compiling makes millions of objects, which the collector would keep revisiting."""
+        with global_compiler_lock:
+            was_enabled = gc.isenabled()
+            gc.disable()
+            try:
+                return super().compile(signature)
+            finally:
+                if was_enabled:
+                    gc.enable()
 
 
 # Kernels never allocate or return arrays: their callers pass outputs and scratch space. That lets
@@ -71,10 +93,7 @@ def kernel(function: _F, **options: Any) -> _F:
     except RuntimeError:  # No writable cache folder, as in a read-only container.
         compiled = numba.njit(**_OPTIONS, **options)(function)
     compiled.__class__ = _Kernel
-    compiled.twin = twin = numba.njit(**TWIN_OPTIONS, **options)(function)
-    # Otherwise it would be compiled again for each constant and each width of integer.
-    resolve = twin.get_call_template
-    twin.get_call_template = lambda args, kws: resolve(tuple(map(_widen, args)), kws)
+    compiled.twin_options = options
     return cast(_F, compiled)
 
 
