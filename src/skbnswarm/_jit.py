@@ -20,7 +20,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 # Left alone, numba optimises and builds a kernel once for itself and again within every kernel
-# above it, which more than doubles the wait for a first fit. So each kernel has a twin for other
+# above it, which adds seconds to the wait for a first fit. So each kernel has a twin for other
 # kernels to call, which stays as unoptimised code until the outermost one is built.
 class _UnbuiltLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 MAX_STATES = 10_000
 MAX_NODES = 10_000
 MAX_TABLE_CELLS = 2**24
+MAX_SEARCH_CELLS = 2**20  # No search builds a larger table; required edges may.
 MAX_MODEL_CELLS = 2**27
 MAX_PARENTS = 24
 MAX_BIF_BYTES = 2**28

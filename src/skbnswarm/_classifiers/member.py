@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from .._estimators.training import Training
 from .._graph.families import parent_lists
 from .._graph.rules import FORBIDDEN, Rules, free_edges, required_graph
 from .._jit import Array
-from .._limits import MAX_MODEL_CELLS, MAX_TABLE_CELLS
+from .._limits import MAX_MODEL_CELLS, MAX_SEARCH_CELLS, MAX_TABLE_CELLS
 from .._model.member import Member, count_member
 from .._scoring.blocks import make_blocks
-from .._scoring.families import make_scorer
+from .._scoring.families import Scorer, make_scorer
 from .._scoring.fitness import EdgeFitness, Fitness, evaluate
 from .._scoring.pairwise import information, relevance, shortlist
 from .._scoring.rows import RowFitness, make_row_fitness, max_rows
@@ -29,7 +30,6 @@ from .._search.network import flip_all
 from .._search.problem import Problem
 from .._search.progress import Progress
 
-_MAX_SEARCH_CELLS = 2**20
 _SCORES = {"ll": "k2", "bic": "mdl"}
 
 
@@ -92,7 +92,7 @@ class _Learner:
         self.table = thin(table, plan.max_samples, rng)
         self.relevance = np.zeros((self.n_nodes, self.n_nodes))
         self.held_out: RowFitness | None = None
-        cells = (MAX_TABLE_CELLS if plan.search is None else _MAX_SEARCH_CELLS) / self.n_classes
+        cells = (MAX_TABLE_CELLS if plan.search is None else MAX_SEARCH_CELLS) / self.n_classes
         if plan.search is not None and plan.fitness == "loo":
             # A table with far more cells than rows is slow to fill and seldom helps.
             cells = min(cells, max(2 * min(table.weights.sum(), 2**15), 256))
@@ -137,9 +137,12 @@ class _Learner:
                 refit_weights(self.held_out)
         return self.held_out
 
-    def _information(self) -> Array:
+    def _scorer(self, name: str, **options: Any) -> Scorer:
         table = unit_rows(self.table, 4 * len(self.table.weights))
-        scorer = make_scorer(table, "likelihood", given=self.n_nodes, n_slots=1)
+        return make_scorer(table, name, given=self.n_nodes, **options)
+
+    def _information(self) -> Array:
+        scorer = self._scorer("likelihood", n_slots=1)
         gains = information(scorer, self.n_nodes, self.progress.batches)
         self.relevance = relevance(gains, scorer)
         return gains
@@ -168,8 +171,7 @@ class _Learner:
         if name == "cmi":
             return EdgeFitness(gains / self.table.weights.sum())
         if name in _SCORES:
-            table = unit_rows(self.table, 4 * len(self.table.weights))
-            return make_scorer(table, _SCORES[name], given=self.n_nodes)
+            return self._scorer(_SCORES[name])
         if name == "err":
             return self._row_fitness(start, False)
         self.held_out = self._row_fitness(start, True)

@@ -23,6 +23,7 @@ from .._estimators.searching import SearchParameters
 from .._estimators.training import Training, make_recipe, read_training
 from .._graph.rules import FORBIDDEN, free_edges, required_graph
 from .._jit import Array
+from .._limits import MAX_SEARCH_CELLS
 from .._model.member import count_member
 from .._model.model import Model
 from .._scoring.families import Scorer, make_scorer
@@ -31,7 +32,6 @@ from .._search.climb import climb
 from .._search.problem import Problem
 from .._search.progress import Progress
 
-_MAX_SEARCH_CELLS = 2**20
 _BACKOFF_STRENGTH = 1.0  # Lower than a classifier's: the score has already pruned weak parents.
 
 
@@ -150,7 +150,7 @@ class Learner(SearchParameters, NetworkEstimator):
         if len(table.weights) > (max_samples or np.inf) or (table.weights != 1).any():
             table = distinct(table)
         sample = thin(table, max_samples, rng)
-        scorer, rules = self._scorer(sample), constraints.rules(table.n_states, _MAX_SEARCH_CELLS)
+        scorer, rules = self._scorer(sample), constraints.rules(table.n_states, MAX_SEARCH_CELLS)
         relevance = information(scorer, len(table.n_states), progress.batches)
         size = getattr(self, "max_candidates", None)
         edges = free_edges(rules, shortlist(relevance, rules.status != FORBIDDEN, size))

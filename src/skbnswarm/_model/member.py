@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._jit import Array
 from .._limits import check_model
+from .._network.order import parents_first
 from .._scoring.smoothing import BACKOFF_STRENGTH
 
 
@@ -35,7 +35,7 @@ class Member:
 
     def order(self) -> list[int]:
         """The nodes, parents first."""
-        return list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
+        return parents_first(dict(enumerate(self.parents)))
 
 
 def count_cells(columns: Sequence[Column], parents: Sequence[Sequence[int]]) -> int:

@@ -1,4 +1,4 @@
-"""Put the nodes of a graph that came from outside in order, or name its cycle."""
+"""Put the nodes of a graph in order, or name its cycle."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter

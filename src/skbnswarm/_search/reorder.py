@@ -21,7 +21,7 @@ _MAX_SWAPS = 32  # in one slide
 _PATIENCE = 4  # swaps without a gain that end a slide
 _DRIFT = 0.25  # the chance that a move across a plateau is followed by another
 _ROWS_PER_CALL = 2**27  # counted before a kernel returns to Python
-_SETTLED, _WAITING, _UNGROWN = range(3)
+_SETTLED, _WAITING = range(2)
 
 
 class Slider(NamedTuple):
