@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .stamps import source_stamp
 
 try:
-    from . import twins
+    from . import tuples, twins  # noqa: F401
 except (ImportError, AttributeError):  # numba has changed inside, so compiling takes longer.
     twins = None  # type: ignore[assignment]
 
@@ -28,6 +28,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    **(twins.OUTERMOST if twins else {}),
 }
 TWIN_OPTIONS: Any = {**_OPTIONS, **(twins.OPTIONS if twins else {})}
 

@@ -1,20 +1,19 @@
-"""Build each kernel once. This is the only file that subclasses numba's internals.
+"""Build each kernel once.
 
 Left alone, numba optimises and builds a kernel once for itself and again within every kernel above
 it, which adds seconds to the wait for a first fit. So each kernel has a twin for other kernels to
 call, which stays as unoptimised code until the outermost one is built.
 """
 
-import gc
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import numba
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+
+from .shortcuts import LeanCompiler, Library, compiling
 
 # Reading what we override or call makes the import fail, harmlessly, if numba has renamed any.
 _RELIED_ON: Any = (
@@ -23,13 +22,12 @@ _RELIED_ON: Any = (
     JITCodeLibrary._ensure_finalized,
     JITCodeLibrary.get_pointer_to_function,
     JITCodeLibrary.codegen,
-    Compiler.compile_extra,
     CPUDispatcher._numba_type_,
     CPUDispatcher.get_call_template,
 )
 
 
-class _UnbuiltLibrary(JITCodeLibrary):
+class _UnbuiltLibrary(Library):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -46,10 +44,8 @@ class _UnbuiltLibrary(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
 
 
-class _TwinCompiler(Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        self.state.library = _UnbuiltLibrary(self.state.targetctx.codegen(), func.__name__)
-        return super().compile_extra(func)
+class _TwinCompiler(LeanCompiler):
+    library_class = _UnbuiltLibrary
 
 
 class _Kernel(CPUDispatcher):
@@ -68,17 +64,11 @@ class _Kernel(CPUDispatcher):
         return self._twin._numba_type_
 
     def compile(self, signature: Any) -> Any:
-        """Compiling makes millions of objects, which the collector would keep revisiting."""
-        with global_compiler_lock:
-            was_enabled = gc.isenabled()
-            gc.disable()
-            try:
-                return super().compile(signature)
-            finally:
-                if was_enabled:
-                    gc.enable()
+        with compiling():
+            return super().compile(signature)
 
 
+OUTERMOST: dict[str, Any] = {"pipeline_class": LeanCompiler}
 OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
 
 

@@ -1,0 +1,126 @@
+"""Spare numba the work that our kernels never need, to shorten the wait for a first fit.
+
+Like `twins`, this reaches into numba, and fails to import if what it relies on is gone.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from llvmlite import binding as llvm
+from numba.core.codegen import CPUCodegen, JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering, NopythonRewrites
+from numba.core.types import Array, BaseTuple
+from numba.core.types.functions import BaseFunction
+from numba.core.untyped_passes import InlineClosureLikes
+
+_RELIED_ON: Any = (
+    BaseFunction.get_call_type,
+    Compiler.compile_extra,
+    Compiler.define_pipelines,
+    JITCodeLibrary._optimize_functions,
+    JITCodeLibrary.enable_object_caching,
+    Lower.delvar,
+    Lower.loadvar,
+    Lower.storevar,
+    NativeLowering.lowering_class,
+)
+
+
+class _Lower(Lower):
+    """Kernels count no references, so a variable need not be cleared, nor an argument copied."""
+
+    def init(self) -> None:
+        super().init()
+        self.arguments: dict[str, Any] = {}
+
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        fixed = argidx is not None and len(self.func_ir._definitions[name]) == 1
+        if fixed and isinstance(self.typeof(name), BaseTuple | Array):
+            self.arguments[name] = value
+        else:
+            super().storevar(value, name, argidx)
+
+    def loadvar(self, name: str) -> Any:
+        return self.arguments[name] if name in self.arguments else super().loadvar(name)
+
+    def delvar(self, name: str) -> None:
+        pass
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):
+    _name = f"{__name__}.lowering"
+    lowering_class = _Lower
+
+
+class Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Only tidy up: the whole kernel is optimised once its parts are joined."""
+        if not hasattr(CPUCodegen, "_pass_builder"):  # before numba 0.62
+            return super()._optimize_functions(module)
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class LeanCompiler(Compiler):
+    """For functions with no closures, comprehensions or array expressions."""
+
+    library_class = Library
+
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = self.library_class(self.state.targetctx.codegen(), func.__name__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (_Lowering if step is NativeLowering else step, about)
+            for step, about in pipeline.passes
+            if step not in (InlineClosureLikes, NopythonRewrites)
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+_call_type = BaseFunction.get_call_type
+
+
+@cache
+def _operator_type(function: Any, context: Any, args: Any) -> Any:
+    return _call_type(function, context, args, {})
+
+
+def _remembered_call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
+    if getattr(function.typing_key, "__module__", None) == "_operator":
+        return _operator_type(function, context, tuple(args))
+    return _call_type(function, context, args, kws)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Type each ``a[i]`` and ``a + b`` once, and keep the collector off a million new objects.
+
+    The lock keeps other code from compiling meanwhile.
+    """
+    with global_compiler_lock:
+        was_enabled, before = gc.isenabled(), BaseFunction.get_call_type
+        gc.disable()
+        BaseFunction.get_call_type = _remembered_call_type  # type: ignore[method-assign,assignment]
+        try:
+            yield
+        finally:
+            BaseFunction.get_call_type = before  # type: ignore[method-assign]
+            if was_enabled:
+                gc.enable()
