@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,7 @@ class _UntilSure:
         self.swarm.iterate(fitness)
         loss = -self.network.values[CURRENT] - EDGE_COST * self.network.graph[:, 0].sum()
         if loss < self.least_loss:
-            self.progress.budget = replace(self.progress.budget, max_iter=0)
+            self.progress.limit(max_iter=0)
 
     def forget_scores(self) -> None:
         self.swarm.forget_scores()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from joblib import effective_n_jobs
@@ -102,7 +101,7 @@ class IBPSOStructureLearner(_SwarmLearner):
         "n_newcomers": (whole(0, 10_000), "The paper's M: random networks added each generation."),
         "n_iter_no_change": (
             LEARNER_PARAMETERS["n_iter_no_change"][0] | one_of("auto"),
-            'Stop after this many generations without a gain. "auto" is 20, or 8 if every node is '
+            'Stop after this many generations without a gain. "auto" is 20, or 5 if every node is '
             "continuous, where local search leaves less to find.",
         ),
         "vaccine": (
@@ -162,8 +161,8 @@ class IBPSOStructureLearner(_SwarmLearner):
 
     def _search(self, problem: Problem[Scorer], nodes: NodeNames) -> Array:
         if self.n_iter_no_change == "auto":
-            patience = 8 if is_continuous(problem.fitness.table).all() else 20
-            problem.progress.budget = replace(problem.progress.budget, n_iter_no_change=patience)
+            linear = is_continuous(problem.fitness.table).all()
+            problem.progress.limit(n_iter_no_change=5 if linear else 20)
         share = self.vaccine_share
         automatic = math.nan if self.local_search else max(0.6, 1 - 20 / len(nodes.searched))
         settings = ibpso.IBPSOSettings(

@@ -3,7 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 _SLICE = 0.05  # Seconds that a kernel should run before Python looks for Ctrl-C again.
 
@@ -43,6 +44,10 @@ class Progress:
         self.history.append((len(self.history), float(fitness), self.n_evaluations, seconds))
         if self._on_iteration is not None and len(self.history) > 1:
             self._on_iteration()
+
+    def limit(self, **changes: Any) -> None:
+        """Change when this search stops. Others that share its budget are not affected."""
+        self.budget = replace(self.budget, **changes)
 
     def running(self) -> bool:
         """Whether to start another iteration."""
