@@ -17,7 +17,7 @@ from .fastmath import log
 
 _COUNT, _TOTAL, _OTHER, _OWN = range(4)
 _F = np.float32
-_TILE = 512  # Rows whose cells stay cached while each class is gathered.
+_TILE = 128  # Rows whose cells stay cached while each class is gathered.
 _IGNORE = 1e25  # A back-off strength so large that the level's counts change nothing.
 
 
@@ -34,7 +34,6 @@ class Blocks(NamedTuple):
     variables: Array
     cells: Array
     levels: Array  # counts, their totals and both estimates, for every number of parents
-    own: Array
 
 
 def make_blocks(
@@ -60,7 +59,6 @@ def make_blocks(
         np.empty(len(table.weights), dtype=np.uint32),
         # Each level is at most half the next. The spare cells take rows with unknown values.
         np.empty((4, (2 * max_cells + 2) * n_classes), dtype=np.float32),
-        np.empty(_TILE, dtype=np.float32),
     )
 
 
@@ -85,18 +83,21 @@ def fill_block(blocks: Blocks, family: Array, child: int, out: Array) -> None:
                 place -= 1
             variables[place] = parent
     variables[size + 1] = len(table.n_states) - 1
-    n_cells = find_cells(table, variables[: size + 2], 0, blocks.cells)
+    n_cells = find_cells(table, variables[: size + 1], 0, blocks.cells)  # for each class
 
     top, width = 0, n_classes
     for depth in range(size):
         top, width = top + r * width, width * table.n_states[variables[size - depth]]
-    counts = levels[_COUNT, top : top + n_cells + 1]
+    counts = levels[_COUNT, top : top + (n_cells + 1) * n_classes]
     for cell in range(len(counts)):
         counts[cell] = 0
-    for row in range(len(blocks.cells)):
-        counts[blocks.cells[row]] += _F(table.weights[row])
+    for label in range(n_classes):
+        start, stop = blocks.class_ends[label], blocks.class_ends[label + 1]
+        cells, weights, own = blocks.cells[start:stop], table.weights[start:], counts[label:]
+        for row in range(len(cells)):
+            own[cells[row] * np.uint64(n_classes)] += _F(weights[row])
     _estimate(blocks, size, top, width)
-    _gather(blocks, levels[_OTHER, top:], levels[_OWN, top:], n_cells, out)
+    _gather(blocks, levels[_OTHER, top:], levels[_OWN, top:], out)
     if odd_rows:
         _fill_odd_rows(blocks, size, n_cells, out)
 
@@ -190,22 +191,26 @@ def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
 
 
 @kernel
-def _gather(blocks: Blocks, other: Array, own_logs: Array, n_cells: int, out: Array) -> None:
-    n_classes, n_rows, own = len(blocks.class_ends) - 1, len(blocks.cells), blocks.own
+def _gather(blocks: Blocks, other_logs: Array, own_logs: Array, out: Array) -> None:
+    """Look up each row's margins: three slots at a time, which share the row's cell."""
+    n_classes, n_rows = len(blocks.class_ends) - 1, len(blocks.cells)
     for label in range(n_classes):
-        end = blocks.class_ends[label + 1]
+        own, end = own_logs[label:], blocks.class_ends[label + 1]
         for start in range(blocks.class_ends[label], end, _TILE):
             cells = blocks.cells[start : min(start + _TILE, end)]
-            for row in range(len(cells)):
-                own[row] = own_logs[cells[row]]
-                cells[row] -= np.uint32(label if cells[row] < n_cells else 0)
-            for slot in range(n_classes - 1):
-                logs, margins = (
-                    other[(label + 1 + slot) % n_classes :],
-                    out[slot * n_rows + start :],
-                )
+            for slot in range(0, n_classes - 1, 3):
+                second, third = min(slot + 1, n_classes - 2), min(slot + 2, n_classes - 2)
+                logs1 = other_logs[(label + 1 + slot) % n_classes :]
+                logs2 = other_logs[(label + 1 + second) % n_classes :]
+                logs3 = other_logs[(label + 1 + third) % n_classes :]
+                out1, out2 = out[slot * n_rows + start :], out[second * n_rows + start :]
+                out3 = out[third * n_rows + start :]
                 for row in range(len(cells)):
-                    margins[row] = logs[cells[row]] - own[row]
+                    cell = cells[row] * np.uint64(n_classes)
+                    mine = own[cell]
+                    out1[row] = logs1[cell] - mine
+                    if second > slot:
+                        out2[row], out3[row] = logs2[cell] - mine, logs3[cell] - mine
 
 
 @kernel
