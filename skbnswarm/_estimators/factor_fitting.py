@@ -1,7 +1,8 @@
 """Give a finished ensemble its Gaussian factors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtri
@@ -36,14 +37,29 @@ def with_gaussian_factors(
 ) -> tuple[Sequence[Member], GaussianFactors | None]:
     """The members with their weights revised, and the factors, which use the last encoding."""
     table, columns = training.table_for(-1), training.columns[-1]
-    n_classes = int(table.n_states[-1])
-    # Beside other columns' slopes, a monotone column's own might have either sign.
-    free = [n for n in range(len(columns) - 1) if n not in blueprint.directions]
     # A column of two numbers is a flag, as a boolean one is.
-    has_numbers = any(isinstance(c, Bins) and len(c.cuts) > 1 for c in (columns[n] for n in free))
+    has_numbers = any(isinstance(c, Bins) and len(c.cuts) > 1 for c in columns[:-1])
     has_classes = table.codes[-1].min() < table.codes[-1].max()
-    if not (has_classes and has_numbers) or not (found := _variables(table, columns, free)):
-        return members, None
+    found = _variables(table, columns, blueprint.directions) if has_classes and has_numbers else []
+    while found:
+        weighed, factors = _weigh(found, members, blueprint, training, rng)
+        if factors is None or not (backwards := factors.runs_backwards()).any():
+            return weighed, factors
+        # Left out, and not just silenced, so that the other slopes can make up for them.
+        dropped = {id(variable) for variable in compress(factors.variables, backwards)}
+        found = [(kind, variable) for kind, variable in found if id(variable) not in dropped]
+    return members, None
+
+
+def _weigh(
+    found: Sequence[tuple[str, Variable]],
+    members: Sequence[Member],
+    blueprint: Blueprint,
+    training: Training,
+    rng: np.random.Generator,
+) -> tuple[Sequence[Member], GaussianFactors | None]:
+    table, columns = training.table_for(-1), training.columns[-1]
+    n_classes = int(table.n_states[-1])
     kinds, variables = zip(*found)
     moments = moments_of(variables, table)
     orders = [rng.permutation(np.flatnonzero(np.isin(kinds, own))) for own in _NETWORKS]
@@ -89,6 +105,7 @@ def with_gaussian_factors(
         factor_weights[kept],
         moments.of_variables(used),
         tallies,
+        blueprint.directions,
     )
 
 
@@ -110,14 +127,16 @@ def _ensemble_scores(
 
 
 def _variables(
-    table: Table, columns: Sequence[Column], nodes: Sequence[int]
+    table: Table, columns: Sequence[Column], monotone: Container[int]
 ) -> list[tuple[str, Variable]]:
     """With their kinds. Among too many, those whose mean differs most between the classes."""
     found, spreads = [], []
-    for node in nodes:
+    for node in range(len(columns) - 1):
         counts = dense_counts(table, [len(columns) - 1, node])
         tally, sizes = counts.sum(axis=0), counts.sum(axis=1) + 1
         for kind, values in _readings(columns[node], tally):
+            if kind == "extremeness" and node in monotone:
+                continue
             shares = tally[: len(values)] / tally.sum()
             centred = values - shares @ values / shares.sum()
             if (deviation := np.sqrt(shares @ centred**2)) > 1e-8:

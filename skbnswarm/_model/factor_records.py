@@ -60,7 +60,7 @@ def read_factors(
             and _are_moments(moments)
         )
     expect(in_range, f"a number of {what} is out of range")
-    return GaussianFactors(columns, variables, families, weights, moments, tallies)
+    return GaussianFactors(columns, variables, families, weights, moments, tallies, {})
 
 
 def _are_moments(moments: ClassMoments) -> bool:

@@ -1,6 +1,6 @@
 """A classifier's Gaussian factors, which add one curve per column to each class's score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from .._encoding.columns import Column
 from .._encoding.learning import moved_codes
 from .._jit import Array
 from .._parameters.regressions import ClassMoments, Regressions
+from .member import n_values
 
 MOST_VARIABLES = 256
 _CELLS_PER_PASS = 2**20
@@ -52,12 +53,14 @@ class GaussianFactors:
     weights: Array  # the power of each factor
     moments: ClassMoments
     tallies: dict[int, Array]  # the rows by state, for each node that has a variable
+    directions: Mapping[int, int]  # +1 or -1, by monotone column
 
     @cached_property
     def tables(self) -> dict[int, Array]:
         """By node, what it adds in a row with no unknown value: classes by states."""
         tables: dict[int, Array] = {}
-        for (node, values), slopes, means in zip(self.variables, self._slopes, self._means):
+        allowed = self._allowed(self._slopes)
+        for (node, values), slopes, means in zip(self.variables, allowed, self._means):
             part = slopes[:, None] * (values - means[:, None] / 2)
             tables[node] = tables.get(node, 0) + part
         return tables
@@ -76,6 +79,7 @@ class GaussianFactors:
             step = max(1, _CELLS_PER_PASS // (len(nodes) * max(size, self._means.shape[1])))
             for rows in np.split(alike, range(step, len(alike), step)):
                 slopes = self._slopes_without(unknown[rows].nonzero()[1].reshape(len(rows), size))
+                slopes = self._allowed(slopes)
                 slopes *= values_of(self.variables, codes[:, rows]).T[:, :, None] - self._means / 2
                 slopes[unknown[rows]] = 0
                 yield rows, (owners @ slopes).transpose(1, 2, 0)
@@ -96,6 +100,21 @@ class GaussianFactors:
             moments=self.moments + moments_of(variables, batch),
             tallies={n: widened(n, t) + dense_counts(batch, [n]) for n, t in self.tallies.items()},
         )
+
+    def runs_backwards(self, slopes: Array | None = None) -> Array:
+        """For each variable, whether its slopes by class go against its monotone column."""
+        slopes = self._slopes if slopes is None else slopes
+        signs = [
+            self.directions.get(node, 0) * (values[n_values(self.columns[node]) - 1] - values[0])
+            for node, values in self.variables
+        ]
+        return (slopes[..., -1] - slopes[..., 0]) * signs < 0
+
+    def _allowed(self, slopes: Array) -> Array:
+        """No slope runs backwards after a fit, but gaps or later batches may turn one."""
+        if not self.directions:
+            return slopes
+        return np.where(self.runs_backwards(slopes)[..., None], 0, slopes)
 
     def _slopes_without(self, unknown: Array) -> Array:
         """Rows by variables by classes, given each row's unknown variables."""

@@ -1,6 +1,7 @@
 """A fitted estimator's `Model`, written and read. Only counts are kept: tables follow from them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from types import NoneType
 from typing import Any
 
@@ -107,8 +108,8 @@ def read_model(record: Any, arrays: Arrays, n_classes: int) -> Model:
         expect(prior.min() > 0 and abs(prior.sum() - 1) < 1e-6, "the class prior must sum to 1")
     directions = _read_directions(rising, falling, members)
     expect(not directions or (kind, n_classes) == ("product", 2), "it cannot have monotone columns")
-    fine = not gaussian or (kind == "product" and directions.keys().isdisjoint(gaussian.tallies))
-    expect(fine, "it cannot have these Gaussian factors")
+    expect(not gaussian or kind == "product", "it cannot have Gaussian factors")
+    gaussian = gaussian and replace(gaussian, directions=directions)
     return KINDS[kind](members, smoothing, best, prior, n_latent, directions, gaussian)
 
 
