@@ -34,7 +34,6 @@ from .running import Run
 from .training import Training
 
 _SCORES = {"ll": "k2", "bic": "mdl"}
-_SURE = 0.003  # the share of the prior's loss below which a search stops
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Blueprint:
     root: int | None = None
     make_swarm: Callable[[Problem], iterating.Swarm] | None = None
     fitness: str = "loo"
+    tol: float = 0.0
     local_search: bool = False
     max_candidates: int | None = None
     max_samples: int | None = None
@@ -184,8 +184,10 @@ class _MemberFitter:
             fitness = self.weigh(graph) or fitness
         problem = Problem(fitness, self.rules, self._edges(graph), graph, self.rng, progress)
         swarm = blueprint.make_swarm(problem)
-        if self.held_out is not None:
-            swarm = _UntilSure(swarm, progress, _SURE * _prior_loss(self.held_out.blocks.table))
+        if self.held_out is not None and blueprint.tol:
+            progress.limit(tolerance=blueprint.tol)
+            least_loss = blueprint.tol * _prior_loss(self.held_out.blocks.table)
+            swarm = _UntilSure(swarm, progress, least_loss)
         local_search = flip_all if blueprint.local_search else None
         graph, fitness = iterating.search(problem, swarm, local_search, weighted)
         if weighted:

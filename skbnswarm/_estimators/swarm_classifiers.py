@@ -15,7 +15,7 @@ from .constraints import Knowledge, read_constraints
 from .ensemble import EnsembleClassifier
 from .flights import flight_of, osi_settings_of
 from .member_fitting import Blueprint
-from .parameters import PARAMETERS, Parameter, documented, one_of
+from .parameters import PARAMETERS, SHARE, Parameter, documented, one_of
 from .running import RunSettings
 from .training import Training
 
@@ -36,6 +36,7 @@ _PUBLISHED: dict[str, Any] = {
     "position_noise": 0.2,
     "max_iter": 30,
     "n_iter_no_change": None,
+    "tol": 0.0,
     "local_search": False,
     "max_candidates": None,
     "max_samples": None,
@@ -58,6 +59,7 @@ class _SwarmClassifier(EnsembleClassifier):
     forbidden_edges: Any
     max_iter: int
     n_iter_no_change: int | None
+    tol: float
     max_time: float | None
     local_search: bool
     max_candidates: int | None
@@ -67,6 +69,11 @@ class _SwarmClassifier(EnsembleClassifier):
     _parameters: ClassVar[dict[str, Parameter]] = {
         **PARAMETERS,
         "fitness": _FITNESS,
+        "tol": (
+            SHARE,
+            'With the "loo" fitness, gains count once they add up to this share of the loss, and a '
+            "search ends when its loss is below this share of the class prior's.",
+        ),
         "n_bins": (
             PARAMETERS["n_bins"][0] | one_of("auto"),
             f'{PARAMETERS["n_bins"][1]} "auto" is a quarter of the root of the rows per class, '
@@ -103,6 +110,7 @@ class _SwarmClassifier(EnsembleClassifier):
             self.n_networks,
             make_swarm=self._swarm_maker(len(constraints.active)),
             fitness=self.fitness,
+            tol=self.tol,
             local_search=bool(self.local_search),
             max_candidates=self.max_candidates,
             max_samples=self._most_rows(training.table),
@@ -149,7 +157,8 @@ class OSIBayesClassifier(_SwarmClassifier):
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 5
-    n_iter_no_change: int | None = None
+    n_iter_no_change: int | None = 2
+    tol: float = 0.003
     max_time: float | None = None
     local_search: bool = False
     max_candidates: int | None = 12
@@ -233,6 +242,7 @@ class PSOBayesClassifier(_SwarmClassifier):
     # How long to search
     max_iter: int = 10
     n_iter_no_change: int | None = None
+    tol: float = 0.003
     max_time: float | None = None
     local_search: bool = False
     max_candidates: int | None = 12

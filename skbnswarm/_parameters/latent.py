@@ -27,14 +27,15 @@ def restarted_em(
 ) -> Estimate:
     """One iteration is a run of EM from random tables around the latent nodes."""
     progress, cells = likelihood.progress, likelihood.cells_of(_holding(likelihood.layout, latent))
+    progress.limit(tolerance=_GAIN)
     best = converge(
         likelihood, _scattered(likelihood, likelihood.first_guess(), cells, rng), _ROUGH
     )
-    progress.record(best.objective, _GAIN)
+    progress.record(best.objective)
     while progress.running():
         found = converge(likelihood, _scattered(likelihood, best.chances, cells, rng), _ROUGH)
         best = max(best, found, key=_objective)
-        progress.record(best.objective, _GAIN)
+        progress.record(best.objective)
     return max(best, converge(likelihood, best.chances), key=_objective)
 
 
@@ -46,6 +47,7 @@ def overlapping_swarms(
     """Each latent node, and each child of one, has a swarm for its Markov blanket's tables."""
     progress, holding = likelihood.progress, _holding(likelihood.layout, latent)
     cells = likelihood.cells_of(holding)
+    progress.limit(tolerance=_GAIN)
     best = converge(
         likelihood, _scattered(likelihood, likelihood.first_guess(), cells, rng), _ROUGH
     )
@@ -53,7 +55,7 @@ def overlapping_swarms(
         tuple(sorted(_blanket(likelihood.layout, n) & {*holding})) for n in holding
     )
     swarms = [_TableSwarm(likelihood.part(nodes), nodes, best.chances, rng) for nodes in blankets]
-    progress.record(best.objective, _GAIN)
+    progress.record(best.objective)
     while progress.running():
         for swarm in swarms:
             swarm.fly(best.chances, rng)
@@ -61,7 +63,7 @@ def overlapping_swarms(
         best = max(best, converge(likelihood, best.chances, _ROUGH), key=_objective)
         for swarm in swarms:
             swarm.seed_loser(best.chances, rng)
-        progress.record(best.objective, _GAIN)
+        progress.record(best.objective)
     return max(best, converge(likelihood, best.chances), key=_objective)
 
 

@@ -28,6 +28,7 @@ _SMALL_GAIN = 1e-5  # Gains count as no change until they add up to this share o
 class MemeticSwarm(ImmuneSwarm):
     def __init__(self, problem: Problem[Scorer], settings: IBPSOSettings, n_threads: int) -> None:
         super().__init__(problem, settings)
+        problem.progress.limit(tolerance=_SMALL_GAIN)
         memo, n_threads = make_memo(len(self.best)), min(n_threads, len(self.everyone))
         walks = [Walk(*map(np.copy, self.walk)) for _ in range(n_threads)]
         self.sliders = [make_slider(problem.rules, memo, walk) for walk in walks]
@@ -81,9 +82,6 @@ class MemeticSwarm(ImmuneSwarm):
                 climb(problem, self.best)
                 self.climbed_to = evaluate(problem.fitness, self.best, False)
             self.best_score = evaluate(problem.fitness, self.best, False)
-
-    def end_generation(self) -> None:
-        self.problem.progress.record(self.best_score, _SMALL_GAIN)
 
     def _improve(self, thread: int, index: int) -> int:
         """Reorder one antibody and score it; return the number of families scored."""

@@ -21,6 +21,7 @@ class Budget:
     n_iter_no_change: int | None = None
     started: float = field(default_factory=time.time)
     deadline: float = math.inf
+    tolerance: float = 0.0  # Gains count once they add up to this share of the fitness.
     cancelled: list[bool] = field(default_factory=list)  # filled to stop the fit's other threads
 
 
@@ -35,10 +36,10 @@ class Progress:
         self._best, self._n_idle = -math.inf, 0
         self._sizes: dict[str, int] = {}
 
-    def record(self, fitness: float, tolerance: float = 0.0) -> None:
-        """Close an iteration. Gains count once they add up to ``tolerance``, as a share."""
+    def record(self, fitness: float) -> None:
+        """Close an iteration."""
         self._n_idle += 1
-        if fitness - tolerance * abs(fitness) > self._best:
+        if fitness - self.budget.tolerance * abs(fitness) > self._best:
             self._best, self._n_idle = fitness, 0
         seconds = time.time() - self.budget.started
         self.history.append((len(self.history), float(fitness), self.n_evaluations, seconds))

@@ -130,12 +130,39 @@ def test_effects_are_all_of_an_additive_model():
     np.testing.assert_allclose(model.reasons(X)["width"], moved - moved.mean(), atol=1e-9)
 
 
-def test_a_monotone_column_stays_monotone(rows):
-    model = small(monotonic_cst={"length": 1}).fit(*slanted(400))
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_monotone_column_stays_monotone(rows, sign, turned, tmp_path):
+    """Length counts against the class beside width, and for it where width is unknown."""
+    X, y = slanted(400)
+    X[["length", "width"]] += 0.5 * y[:, None]
+    model = small(monotonic_cst={"length": sign}, missing="unknown").fit(X, y)
+    if turned:
+        more, labels = slanted(2000, seed=3)
+        model.partial_fit(more, 1 - labels)
+    save(model, tmp_path / "model")
     assert model_of(model).gaussian is not None
-    for _, row in rows[:5].iterrows():
-        sweep = pd.DataFrame([row] * 50).assign(length=np.linspace(-3, 3, 50))
-        assert (np.diff(log_odds(model, sweep)) >= -1e-12).all()
+    for fitted in model, load(tmp_path / "model"):
+        for _, row in pd.concat([rows[:3], rows[:3].assign(width=np.nan)]).iterrows():
+            sweep = pd.DataFrame([row] * 50).assign(length=np.linspace(-3, 3, 50))
+            assert (sign * np.diff(log_odds(fitted, sweep)) >= -1e-12).all()
+
+
+def test_true_constraints_keep_what_the_factors_gain():
+    bound = {"length": -1, "width": 1}
+    test = slanted(2000, seed=1)
+    scores = [small(monotonic_cst=given).fit(*slanted(400)).score(*test) for given in (None, bound)]
+    assert scores[1] > scores[0] - 0.02 > 0.8
+
+
+@pytest.mark.parametrize("kind", ["nothing to gain", "no loss left"])
+def test_a_search_ends_early_unless_told_not_to(kind):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(4000, 4))
+    y = X[:, 0] ^ (rng.random(4000) < (0.2 if kind == "nothing to gain" else 0))
+    model = OSIBayesClassifier(n_networks=1, random_state=0)
+    assert model.fit(X, y).n_iter_ == (2 if kind == "nothing to gain" else 1)
+    assert model.set_params(n_iter_no_change=None, tol=0).fit(X, y).n_iter_ == 5
 
 
 def test_weights_equal_copies(rows):
