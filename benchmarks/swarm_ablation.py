@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from common import parser, show, target
 from skbnswarm import IBPSOStructureLearner, metrics
 from structure import draw
 
-SECONDS = {"win95pts": 1.5, "andes": 6, "link": 25}  # On link the default would go on for longer.
+SECONDS = {"win95pts": 1.5, "andes": 6, "link": 30}  # after the start
 VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
     "no particles": {"n_particles": 0, "n_newcomers": 14},
@@ -21,7 +22,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 class Timed(IBPSOStructureLearner):
-    """It stops after so much processor time, and takes a swarm with no particles."""
+    """It stops so much processor time after its start is made, and takes a swarm with no particles."""
 
     seconds = 0.0
 
@@ -29,8 +30,8 @@ class Timed(IBPSOStructureLearner):
         return []
 
     def _search(self, problem: Any, nodes: Any) -> np.ndarray:
-        deadline = time.thread_time() + self.seconds
-        problem.progress.running = lambda: time.thread_time() < deadline
+        began = cache(time.thread_time)  # It is first asked when the start is ready.
+        problem.progress.running = lambda: began() + self.seconds > time.thread_time()
         return super()._search(problem, nodes)
 
 
@@ -53,7 +54,7 @@ if __name__ == "__main__":
         found = []
         for sample in (draw(args.data, network, seed, shuffled=True) for seed in (0, 1)):
             shared = {}
-            if network == "link":  # Its start alone may take that long, so the seeds share one.
+            if network == "link":  # Its start is slow, so the seeds share one.
                 start = IBPSOStructureLearner(max_iter=0, random_state=0).fit(sample.rows)
                 shared = {"initial_edges": start.network_.edges}
             runs = Parallel(args.jobs)(
