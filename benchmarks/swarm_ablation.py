@@ -22,7 +22,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 class Timed(IBPSOStructureLearner):
-    """It stops so much processor time after its start is made, and takes a swarm with no particles."""
+    """It has so much processor time after its start, and takes a swarm with no particles."""
 
     seconds = 0.0
 

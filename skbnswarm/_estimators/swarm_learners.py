@@ -1,6 +1,5 @@
 """The two swarm learners."""
 
-import math
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -164,7 +163,7 @@ class IBPSOStructureLearner(_SwarmLearner):
             linear = is_continuous(problem.fitness.table).all()
             problem.progress.limit(n_iter_no_change=5 if linear else 20)
         share = self.vaccine_share
-        automatic = math.nan if self.local_search else max(0.6, 1 - 20 / len(nodes.searched))
+        automatic = None if self.local_search else max(0.6, 1 - 20 / len(nodes.searched))
         settings = ibpso.IBPSOSettings(
             flight_of(self, threshold=self.bit_threshold),
             self.n_particles,

@@ -21,7 +21,7 @@ class IBPSOSettings(NamedTuple):
     flight: Flight
     n_particles: int  # the paper's N
     n_newcomers: int  # its M
-    vaccine_share: float
+    vaccine_share: float | None  # None, for `MemeticSwarm` only, draws one for each antibody
     selective: bool = False
 
 

@@ -20,7 +20,7 @@ from .threads import share_out
 # Local search would give a lone unvaccinated node its old parents back. So a node has this chance
 # of sharing a parent's fate, and whole regions are left to be found anew.
 _COHESION = 0.85
-_LEFT_OUT = 4, 50  # The range of nodes that a vaccine leaves out, if its share is NaN.
+_LEFT_OUT = 4, 50  # The range of nodes that a vaccine leaves out, if it is given no share.
 _MAX_FULL_SCAN = 1000  # nodes, past which moves on the order keep to the shortlist
 _SMALL_GAIN = 1e-5  # Gains count as no change until they add up to this share of the score.
 
@@ -56,8 +56,9 @@ class MemeticSwarm(ImmuneSwarm):
             super().vaccinate()
             return
         problem, size, n_nodes = self.problem, len(self.everyone), len(self.best)
-        shares = np.full(size, self.settings.vaccine_share)
-        if np.isnan(self.settings.vaccine_share):
+        if self.settings.vaccine_share is not None:
+            shares = np.full(size, self.settings.vaccine_share)
+        else:
             fewest, most = np.minimum(_LEFT_OUT, (0.2 * n_nodes, 0.7 * n_nodes))
             shares = 1 - fewest * (most / fewest) ** self.rng.random(size) / n_nodes
         repair(self.best, problem.rules, self.walk)
@@ -77,11 +78,10 @@ class MemeticSwarm(ImmuneSwarm):
             trial, roots = self.best.copy(), np.empty(len(self.best), dtype=np.int64)
             for graph in self.population.graphs:
                 merge(self.best, graph, problem.fitness, problem.rules, self.walk, trial, roots)
-            stalled = evaluate(problem.fitness, self.best, False) == before
-            if stalled and before > self.climbed_to:  # An edge move may cross the whole order.
-                climb(problem, self.best)
-                self.climbed_to = evaluate(problem.fitness, self.best, False)
             self.best_score = evaluate(problem.fitness, self.best, False)
+            if self.best_score == before > self.climbed_to:
+                climb(problem, self.best)  # An edge move may cross the whole order.
+                self.best_score = self.climbed_to = evaluate(problem.fitness, self.best, False)
 
     def _improve(self, thread: int, index: int) -> int:
         """Reorder one antibody and score it; return the number of families scored."""

@@ -45,7 +45,8 @@ def test_there_are_fixtures_of_the_first_release_and_of_this_one():
 def test_an_old_pickle_loads_before_the_package_is_imported():
     script = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb'))['unfitted'])"
     output = subprocess.check_output([sys.executable, "-c", script, PICKLES[0]], text=True)
-    assert output == "OSIBayesClassifier(max_samples=50000, n_bins=5, n_networks=3)\n"
+    settings = "max_samples=50000, n_bins=5, n_iter_no_change=None, n_networks=3"
+    assert " ".join(output.split()) == f"OSIBayesClassifier({settings})"
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
