@@ -283,15 +283,18 @@ def reading(data: Path) -> None:
 
 
 def start(data: Path) -> None:
-    def seconds(code: str, repeats: int) -> float:
+    def seconds(code: str, cache: str, repeats: int) -> float:
         settings = {**os.environ, "NUMBA_CACHE_DIR": cache}
         call = partial(subprocess.run, [sys.executable, "-c", code], check=True, env=settings)
         return timed(call, repeats)[1]
 
-    with tempfile.TemporaryDirectory() as cache:
-        cold, warm = seconds(FIRST_PREDICTION, 1), seconds(FIRST_PREDICTION, 5)
-        floor = seconds("import sklearn.ensemble, pandas", 5)
-    target("seconds to a first prediction, compiling < 20", cold, cold < 20)
+    with tempfile.TemporaryDirectory() as folder:
+        caches = [str(Path(folder, name)) for name in "abc"]
+        colds = [seconds(FIRST_PREDICTION, cache, 1) for cache in caches]
+        warm = seconds(FIRST_PREDICTION, caches[0], 5)
+        floor = seconds("import sklearn.ensemble, pandas", caches[0], 5)
+    cold, each = float(np.median(colds)), np.round(colds, 1)
+    target(f"seconds to a first prediction, compiling: the median of {each} < 20", cold, cold < 20)
     target(f"compiled: seconds past the imports' {floor:.2f} <= 1", warm - floor, warm - floor <= 1)
 
 
