@@ -104,7 +104,7 @@ def measure(data: Path, network: str, seed: int) -> dict[str, dict[str, float]]:
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--networks", nargs="+", default=NETWORKS, choices=NETWORKS)
-    options.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12], help="one a sample")
+    options.add_argument("--seeds", type=int, nargs="+", default=[13, 14, 15], help="one a sample")
     args, found = options.parse_args(), {}
     ours(draw(args.data, "ecoli70", 0)[0].iloc[:, :5], 1.0, 0)  # It compiles.
     with threadpool_limits(1):
