@@ -43,7 +43,7 @@ class Grower(NamedTuple):
 
 
 def make_memo(n_nodes: int) -> Array:
-    n_slots = min(2**20, 1 << (1024 * n_nodes).bit_length())
+    n_slots = min(2**20, max(2**16, 1 << (1024 * n_nodes).bit_length()))
     return np.zeros((n_slots, N_WISHES // 4 + 1), dtype=np.uint64)
 
 
