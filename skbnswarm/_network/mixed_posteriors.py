@@ -27,6 +27,7 @@ MOST_CASES = 2**16  # that are listed, or else drawn
 _FEWEST_CASES = 2**8
 _MOST_PRODUCTS = 2**32  # in solving the cases of one piece
 _LEAST_LOG = -690.0  # A witness's chance must not round to 0.
+_FEW_DRAWS = 30  # The stated error comes from the draws too, so fewer may understate it.
 _SAFE_LOG = -650.0  # Evidence that is likelier than this owes nothing to that floor.
 
 Random = np.random.Generator | np.random.RandomState
@@ -295,11 +296,13 @@ def equal_columns(array: Array) -> list[Array]:
 
 def warn_if_sampled(error: float, stacklevel: int = 3) -> None:
     if error:
+        rough = "With so few, the error may be far larger. " * (error**-2 < _FEW_DRAWS)
         warnings.warn(
             "The unknown discrete parents of continuous nodes have too many combinations, so they "
             f"were sampled, to the worth of {error**-2:,.0f} independent draws. The standard error "
             f"is about {error / 2:.2g} for a probability, {error:.2g} sd for a mean and "
-            f"{error:.2g} for a log-likelihood. Values for more discrete nodes would avoid this.",
+            f"{error:.2g} for a log-likelihood. {rough}Values for more discrete nodes would avoid "
+            "this.",
             stacklevel=stacklevel,
         )
 

@@ -222,3 +222,10 @@ def test_the_picture_shows_means_and_evidence(net):
     ax = net.do({"y": 2}).with_table("z", {"intercept": 10, "y": 2, "sd": 0.5}).plot(evidence={})
     assert {"= 2", "mean 14.00\nsd 0.50"} <= {text.get_text() for text in ax.texts}
     pyplot.close(ax.figure)
+
+
+def test_a_handful_of_draws_is_called_rough():
+    with pytest.warns(UserWarning, match="2 independent draws.*far larger"):
+        mixed_posteriors.warn_if_sampled(0.7)
+    with pytest.warns(UserWarning, match=r"log-likelihood\. Values"):
+        mixed_posteriors.warn_if_sampled(0.1)
