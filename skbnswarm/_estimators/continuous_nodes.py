@@ -1,16 +1,18 @@
 """Which columns become continuous nodes, and their numbers in the training rows."""
 
+import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._counts.table import Numbers, make_table
+from .._counts.table import Numbers, is_continuous, make_table
 from .._encoding.cells import Raw, unit_of
 from .._encoding.columns import Bins, Column
 from .._encoding.continuous import MAX_MAGNITUDE, Continuous
 from .._encoding.learning import Recipe
+from .._encoding.matching import listing
 from .._jit import Array
 from .._model.views import Views
 from .parameters import NONE, Kind, one_of
@@ -62,6 +64,24 @@ def with_continuous(training: Training, raws: Sequence[Raw], nodes: Collection[i
     table = table._replace(numbers=Numbers(values, places))
     views = Views.of([columns])
     return replace(training, table=table, columns=[columns], views=views, declared=declared)
+
+
+def warn_of_spikes(training: Training) -> None:
+    """Name the continuous nodes in which one value holds most of the rows."""
+    table, spiked = training.table, []
+    for node in np.flatnonzero(is_continuous(table)):
+        values = table.numbers.values[table.numbers.places[node]]
+        known = ~np.isnan(values)
+        counts = np.bincount(np.unique_inverse(values[known])[1], table.weights[known])
+        if counts.max() > counts.sum() / 2:
+            spiked.append(training.names[node])
+    if spiked:
+        warnings.warn(
+            f"Most rows share one value in {listing(spiked)}. A Gaussian node gives the other "
+            "values far too little chance, so predictions may be overconfident. Leave such a "
+            "column out of continuous_features, and it gets bins.",
+            stacklevel=3,
+        )
 
 
 def _is_cut(column: Column) -> bool:

@@ -24,7 +24,7 @@ from .._parameters.em import Estimate, Likelihood, converge
 from .._parameters.pieces import as_tables
 from .._search.progress import Progress
 from .base import History, NetworkEstimator
-from .continuous_nodes import CONTINUOUS_FEATURES, find_continuous, with_continuous
+from .continuous_nodes import CONTINUOUS_FEATURES, find_continuous, warn_of_spikes, with_continuous
 from .mixed_classes import class_logs, class_parts
 from .mixed_fitting import MixedLikelihood, Tally
 from .parameters import (
@@ -151,6 +151,7 @@ class Learner(NetworkEstimator):
         with running(type(self).__name__, self._run_settings(), 1) as run:
             frame = as_table(X)
             training = self._read(frame, y, sample_weight, run)
+            warn_of_spikes(training)
             model, history = self._learn(training, run)
         return self._keep(model, [history], training.classes, column_names(frame))
 

@@ -21,7 +21,7 @@ from .._network.coded import CodedNetwork
 from .._network.linear import condition
 from .._network.mixed_rows import MixedRows
 from .._parameters.em import MAX_ITERATIONS, TOLERANCE, Likelihood
-from .._parameters.linear_fits import Scales, fit_likelihood, regress
+from .._parameters.linear_fits import Scales, cell_floors, fit_likelihood, regress
 from .._parameters.pieces import as_tables
 from .._parameters.smoothing import probabilities
 from .._search.progress import Progress
@@ -38,6 +38,14 @@ class Tally(NamedTuple):
     objective: float = -math.inf  # of the network that expected them, if one did
 
 
+def too_costly(rows: MixedRows) -> Array:
+    """A mask of the rows with the most cases, without which one pass can list the rest."""
+    costs = rows.count_cases(rows.active())
+    order, costly = np.argsort(costs, kind="stable"), np.empty(len(costs), bool)
+    costly[order] = np.cumsum(costs[order]) > _MOST_CASES + _CASES_PER_ROW * len(costs)
+    return costly
+
+
 class MixedLikelihood:
     """Like `Likelihood`. Its networks describe standardised values."""
 
@@ -52,11 +60,10 @@ class MixedLikelihood:
         table = distinct(table) if table.has_gaps.any() else table
         self.table, self.prior, self.progress = table, prior, progress
         continuous = is_continuous(table)
-        values = np.full(table.codes.shape, np.nan)
-        values[continuous] = table.numbers.values
-        self._scales = Scales.of(values, table.weights)
-        self._values = self._scales.standardised(values)
-        self._log_units = float((~np.isnan(values) @ table.weights) @ np.log(self._scales.spreads))
+        values = values_by_node(table)
+        self.scales = Scales.of(values, table.weights)
+        self._values = self.scales.standardised(values)
+        self._log_units = float((~np.isnan(values) @ table.weights) @ np.log(self.scales.spreads))
         blanks = []
         for node, own in enumerate(parents):
             shape = regression_shape(columns, own) if continuous[node] else [1]
@@ -107,8 +114,8 @@ class MixedLikelihood:
                 found[node] = probabilities(np.maximum(table, least_chance), 0.0)
                 continue
             fits = table.reshape(blank.fits.shape)
-            fits = self._scales.inverse().in_units(fits, [*blank.inputs, node])
-            fits[:, -1] = np.maximum(fits[:, -1], math.sqrt(self._scales.floors[node]))
+            fits = self.scales.inverse().in_units(fits, [*blank.inputs, node])
+            fits[:, -1] = np.maximum(fits[:, -1], math.sqrt(self.scales.floors[node]))
             found[node] = fits.reshape(table.shape)
         return replace(self._blank, tables=found)
 
@@ -116,7 +123,7 @@ class MixedLikelihood:
         """Each continuous node's table, in the columns' own units."""
         found = {}
         for node, blank in sorted(self._blank.regressions.items()):
-            fits = self._scales.in_units(self._regress(tally, node), [*blank.inputs, node])
+            fits = self.scales.in_units(self._regress(tally, node), [*blank.inputs, node])
             found[node] = fits.reshape(blank.table.shape)
         return found
 
@@ -190,7 +197,13 @@ class MixedLikelihood:
         return Tally(counts, products, objective) if self.progress.in_time() else self.known()
 
     def _regress(self, tally: Tally, node: int) -> Array:
-        return regress(tally.products[node], self._scales.floors[node], tally.counts[node])
+        return regress(tally.products[node], self._floors[node], tally.counts[node])
+
+    @cached_property
+    def _floors(self) -> dict[int, Array]:
+        """From the known values: EM's guesses would hide an exact fit, and then close in on it."""
+        products = self.known().products
+        return {node: cell_floors(own, self.scales.floors[node]) for node, own in products.items()}
 
     def _tally(self, codes: Array, values: Array, weights: Array) -> Tally:
         table = make_table(codes, self.table.n_states, weights)
@@ -231,11 +244,7 @@ class MixedLikelihood:
     def _gappy(self) -> tuple[Array, Array]:
         """The codes and values of the rows with gaps. The costliest lose their numbers."""
         codes, values = self.table.codes[:, self._has_gap], self._values[:, self._has_gap]
-        rows = MixedRows(self.first_guess(), codes, values)
-        costs = rows.count_cases(rows.active())
-        order, costly = np.argsort(costs, kind="stable"), np.empty(len(costs), bool)
-        costly[order] = np.cumsum(costs[order]) > _MOST_CASES + _CASES_PER_ROW * len(costs)
-        if costly.any():
+        if (costly := too_costly(MixedRows(self.first_guess(), codes, values))).any():
             share = self.table.weights[self._has_gap][costly].sum() / self.table.weights.sum()
             warnings.warn(
                 f"In {share:.2%} of the rows, the unknown discrete parents of continuous nodes "
@@ -258,3 +267,10 @@ class MixedLikelihood:
         else:
             counts = [dense_counts(table, [*own, node]) for node, own in enumerate(parents)]
         return [own * kept for own, kept in zip(counts, discrete)]
+
+
+def values_by_node(table: Table) -> Array:
+    """The numbers, with a row of NaN for each discrete node."""
+    values = np.full(table.codes.shape, np.nan)
+    values[is_continuous(table)] = table.numbers.values
+    return values

@@ -31,6 +31,8 @@ from .._search.progress import Progress
 from .base import History
 from .constraints import Constraints, Knowledge, read_constraints
 from .learner import Learner, warn_of_blank_nodes
+from .mixed_filling import fill_in_mixed
+from .mixed_fitting import MixedLikelihood
 from .running import Run, RunSettings
 from .training import Training
 
@@ -96,7 +98,13 @@ class SearchingLearner(Learner):
         warn_of_blank_nodes(training, constraints.active.tolist())
         first_share, *later_shares = self._shares_of_time(training.table)
         progress = run.progress(first_share)
-        parents = self._find_parents(training, constraints, rng, progress)
+        first = training
+        if later_shares and training.table.numbers is not None:
+            # Gaussian families that are scored on different rows make a slow search of noise. Gaps
+            # that are drawn with no graph only add edges, which the next round takes back.
+            table = self._filled(training, [[] for _ in training.names], rng, progress)
+            first = training if table is None else replace(training, table=table)
+        parents = self._find_parents(first, constraints, rng, progress)
         for share in later_shares:
             parents = self._refine(training, constraints, parents, rng, run.progress(share))
         return self._estimate(training, parents, run.progress(), rng), progress.history
@@ -115,7 +123,7 @@ class SearchingLearner(Learner):
         if not table.has_gaps.any():
             return [1.0]
         too_heavy = np.ceil(table.weights - 1).sum() > _MAX_EXTRA_ROWS
-        n_searches = 1 if too_heavy or table.numbers is not None else 1 + self.n_refinements
+        n_searches = 1 if too_heavy else 1 + self.n_refinements
         return [_SEARCH_SHARE * (1 + index) / n_searches for index in range(n_searches)]
 
     def _refine(
@@ -127,13 +135,28 @@ class SearchingLearner(Learner):
         progress: Progress,
     ) -> list[list[int]]:
         """A round of structural EM: search again, on the counts that this graph expects."""
-        likelihood = self._likelihood(training, parents, progress)
-        chances = converge(likelihood, likelihood.first_guess()).chances
-        if not progress.in_time():
+        table = self._filled(training, parents, rng, progress)
+        if table is None or not progress.in_time():
             return parents
-        table = fill_in(training.table, parents, chances, rng, progress)
         found = self._find_parents(replace(training, table=table), constraints, rng, progress)
         return found if progress.in_time() else parents  # A search cut short may be far worse.
+
+    def _filled(
+        self,
+        training: Training,
+        parents: list[list[int]],
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Table | None:
+        """The rows with their gaps drawn from this graph's posterior, unless time runs out."""
+        table = training.table
+        if table.numbers is None:
+            likelihood = self._likelihood(training, parents, progress)
+            chances = converge(likelihood, likelihood.first_guess()).chances
+            return fill_in(table, parents, chances, rng, progress) if progress.in_time() else None
+        mixed = MixedLikelihood(training.columns[0], parents, table, self._prior(), progress)
+        network = mixed.network(mixed.converge(mixed.first_guess()))
+        return fill_in_mixed(mixed, network, rng) if progress.in_time() else None
 
     def _find_parents(
         self,
@@ -169,7 +192,8 @@ class SearchingLearner(Learner):
     @contextmanager
     def _scorer(self, table: Table, names: list[str], progress: Progress) -> Iterator[Scorer]:
         """A scorer, and afterwards any exception that a user's own score raised in it."""
-        n_slots = min(2**22, 64 * len(table.n_states) ** 2)
+        # Even few families need room: two that share a slot are scored again and again.
+        n_slots = min(2**22, max(2**16, 64 * len(table.n_states) ** 2))
         if isinstance(self.fitness, str):
             yield make_scorer(
                 unit_rows(table, max(2**16, _WEIGHTED_COST * len(table.weights))),

@@ -71,7 +71,8 @@ def _products(regression: Regression, codes: Array, values: Array) -> Array:
 
 def _mean_likelihood(products: Array) -> float:
     products = products.reshape(-1, *products.shape[-2:])
-    return fit_likelihood(regress(products, _LEAST_VARIANCE), products) / _N_DRAWS
+    fits = regress(products, np.full(len(products), _LEAST_VARIANCE), products[:, 0, 0])
+    return fit_likelihood(fits, products) / _N_DRAWS
 
 
 def _conditional_entropy(joint: Array) -> float:

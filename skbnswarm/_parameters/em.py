@@ -135,10 +135,26 @@ def fill_in(
 
     A weight of 3 gets three draws. A piece that costs too much stays blank.
     """
-    table = distinct(_without_constant_gaps(table))
+    table = row_per_draw(distinct(_without_constant_gaps(table)))
+    return draw_gaps(table, parents, chances, rng, progress)
+
+
+def row_per_draw(table: Table) -> Table:
+    """Each row in as many copies as leave it a weight of at most 1."""
     copies = np.ceil(table.weights).astype(np.int64)
     rows = np.repeat(np.arange(len(copies)), copies)
-    table = take_rows(table, rows, (table.weights / copies)[rows])
+    return take_rows(table, rows, (table.weights / copies)[rows])
+
+
+def draw_gaps(
+    table: Table,
+    parents: Sequence[Sequence[int]],
+    chances: Array,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Table:
+    """`fill_in`, with one draw for each row as it stands."""
+    table = _without_constant_gaps(table)
     layout = lay_out(table.n_states, parents)
     pieces = find_pieces(layout, table.codes, table.weights, progress, for_counts=False)
     with np.errstate(divide="ignore"):

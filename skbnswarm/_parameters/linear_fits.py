@@ -46,32 +46,46 @@ class Scales(NamedTuple):
         return fits
 
 
-def regress(products: Array, floor: float, n_known: Array | None = None) -> Array:
+def regress(products: Array, floors: Array, n_known: Array) -> Array:
     """For each cell, the last variable's intercept, its slopes on the others, and its sd.
 
-    ``products`` is `sum_products` of standardised values, and ``n_known`` says how many of each
-    cell's rows hold the last variable, if not all do. Collinear variables share their slope. A cell
-    of too few rows gets the variable's overall mean and sd, as in the score.
+    ``products`` is `sum_products` of standardised values, ``floors`` is from `cell_floors`, and
+    ``n_known`` says how many of each cell's rows hold the last variable. A cell of too few rows
+    gets the variable's overall mean and sd, as in the score.
     """
     n_coefficients = products.shape[1] - 1
     fits = np.zeros(products.shape[:2])
     fits[:, -1] = 1
-    enough = (products[:, 0, 0] if n_known is None else n_known) - n_coefficients >= MIN_FREEDOM
+    enough = n_known - n_coefficients >= MIN_FREEDOM
     n_rows = products[enough, 0, 0]
-    moments = products[enough] / n_rows[:, None, None]
+    coefficients, unexplained = _least_squares(products[enough])
+    variances = np.maximum(unexplained, floors[enough]) * n_rows / (n_rows - n_coefficients)
+    fits[enough] = np.column_stack([coefficients, np.sqrt(variances)])
+    return fits
+
+
+def cell_floors(products: Array, floor: float) -> Array:
+    """Each cell's least mean squared residual. As in the score, an exact fit has a higher one."""
+    floors = np.full(len(products), floor)
+    enough = products[:, 0, 0] - (products.shape[1] - 1) >= MIN_FREEDOM
+    n_rows, unexplained = products[enough, 0, 0], _least_squares(products[enough])[1]
+    pooled = unexplained @ n_rows / max(n_rows.sum(), 1)
+    floors[enough] = np.maximum(floor, (unexplained <= floor) * pooled / n_rows)
+    return floors
+
+
+def _least_squares(products: Array) -> tuple[Array, Array]:
+    """By cell, the coefficients and the mean squared residual. Collinear parents share a slope."""
+    moments = products / products[:, :1, :1]
     means = moments[:, 0, 1:]
     covariances = moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :]
     variances, axes = np.linalg.eigh(covariances[:, :-1, :-1])
     along = np.einsum("cpa,cp->ca", axes, covariances[:, :-1, -1])
     steps = along / np.where(variances > _LEAST_SPREAD, variances, np.inf)
     slopes = np.einsum("cpa,ca->cp", axes, steps)
-    unexplained = np.maximum(covariances[:, -1, -1] - (steps * along).sum(axis=1), floor)
-    fits[enough] = np.column_stack([
-        means[:, -1] - (slopes * means[:, :-1]).sum(axis=1),
-        slopes,
-        np.sqrt(unexplained * n_rows / (n_rows - n_coefficients)),
-    ])  # fmt: skip
-    return fits
+    intercepts = means[:, -1] - (slopes * means[:, :-1]).sum(axis=1)
+    unexplained = covariances[:, -1, -1] - (steps * along).sum(axis=1)
+    return np.column_stack([intercepts, slopes]), unexplained
 
 
 def fit_likelihood(fits: Array, products: Array) -> float:

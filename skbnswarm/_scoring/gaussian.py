@@ -135,10 +135,12 @@ def gaussian_score(
         for member in range(n_members):
             scratch.within[member] = members[member]
     score, n_rows, total, squares = -cost * q * n_members, 0.0, 0.0, 0.0
-    at = scratch.within[own]
+    at, pooled = scratch.within[own], 0.0
+    if q > 1:
+        pooled = _pooled_variance(gaussians, scratch, products, n_members, own)
     for cell in range(len(products)):
         sums = products[cell]
-        score += _likelihood(gaussians, scratch, sums, n_members, own)
+        score += _likelihood(gaussians, scratch, sums, n_members, own, pooled)
         n_rows, total, squares = n_rows + sums[0, 0], total + sums[0, at], squares + sums[at, at]
     if has_gaps:  # As for a discrete node, only the gain on the same rows can be compared.
         floor = gaussians.floors[members[own]]
@@ -150,7 +152,12 @@ def gaussian_score(
 
 @kernel
 def _likelihood(
-    gaussians: Gaussians, scratch: GaussianScratch, sums: Array, n_members: int, own: int
+    gaussians: Gaussians,
+    scratch: GaussianScratch,
+    sums: Array,
+    n_members: int,
+    own: int,
+    pooled: float,
 ) -> float:
     """Of one combination's rows, under their own regression."""
     n_rows, at = sums[0, 0], scratch.within[own]
@@ -162,7 +169,41 @@ def _likelihood(
         log_determinant = _factorise(gaussians, scratch, sums, n_members, left_out)
         part = _on_grid(gaussians, 0.5 * n_rows * log_determinant)
         score += part if left_out == own else -part
+    least = gaussians.floors[scratch.members[own]] * n_rows
+    if pooled > least and _unexplained(scratch, sums, n_members, own) <= least:
+        # An exact fit may be luck, so it is charged one row's error from the whole family.
+        variance = pooled / freedom
+        return _on_grid(gaussians, -0.5 * (n_rows * (_LOG_2PI + math.log(variance)) + freedom))
     return score
+
+
+@kernel
+def _pooled_variance(
+    gaussians: Gaussians, scratch: GaussianScratch, products: Array, n_members: int, own: int
+) -> float:
+    """The residuals' mean square, over the combinations that have their own regression."""
+    squares, n_rows = 0.0, 0.0
+    for cell in range(len(products)):
+        sums = products[cell]
+        if sums[0, 0] - (n_members - 1) >= MIN_FREEDOM:
+            _factorise(gaussians, scratch, sums, n_members, own)
+            squares += _unexplained(scratch, sums, n_members, own)
+            n_rows += sums[0, 0]
+    return squares / max(n_rows, 1.0)
+
+
+@kernel
+def _unexplained(scratch: GaussianScratch, sums: Array, n_members: int, own: int) -> float:
+    """The child's squared residuals, when ``factor`` holds its parents'."""
+    factor, within, size = scratch.factor, scratch.within, n_members - 1
+    left = sums[within[own], within[own]]
+    for column in range(size):
+        value = sums[within[own], within[column + (own <= column)]]
+        for k in range(column):
+            value -= factor[size, k] * factor[column, k]
+        factor[size, column] = value = value * factor[column, column]
+        left -= value * value
+    return left
 
 
 @kernel

@@ -158,3 +158,15 @@ def test_against_bnlearn(name, kind, graph, data, absent):
         make_scorer(table_of(frame), "mdl"), make_graph(frame.shape[1], 4, edges), False
     )
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("child", [0, 2])
+def test_an_exact_fit_is_charged_one_typical_error(child):
+    frame = mixed_rows()[["y", "a", "z"]]
+    frame.loc[:5, "a"], frame.loc[:5, "z"] = 3, 500 * frame["y"]
+    name, other = frame.columns[[child, 2 - child]]
+    lines = (np.polyfit(own[other], own[name], 1, full=True) for _, own in frame[6:].groupby("a"))
+    variance = sum(line[1][0] for line in lines) / 300 / 4
+    exact = -0.5 * (6 * np.log(2 * np.pi * variance) + 4 + 3 * np.log(300))
+    found = family_score(make_scorer(table_of(frame), "mdl"), family(sorted([1, 2 - child])), child)
+    assert found == pytest.approx(plain_score(frame[6:], ["a", other], name, 300) + exact, abs=1e-6)

@@ -15,9 +15,13 @@ from scipy.stats import norm
 
 from skbnswarm import IBPSOStructureLearner, ParameterLearner, bootstrap_edges, compare, load, save
 from skbnswarm._counts.table import make_table
+from skbnswarm._estimators.mixed_filling import fill_in_mixed
+from skbnswarm._estimators.mixed_fitting import MixedLikelihood, values_by_node
+from skbnswarm._estimators.running import running
 from skbnswarm._estimators.searching_learner import _sample_of
+from skbnswarm._parameters.em import row_per_draw
 from skbnswarm.baselines import HillClimbing
-from skbnswarm.metrics import cpdag, description_length
+from skbnswarm.metrics import cpdag, description_length, structural_hamming_distance
 
 KNOWN = {
     "gaussian-test": {"C": "AB", "D": "B", "F": "ADEG"},
@@ -220,3 +224,74 @@ def test_repeated_rows_are_sampled_unless_few_are_distinct(n_distinct, copies, t
     table = make_table(codes, [n_distinct], np.full(n_distinct, float(copies)))
     sample = _sample_of(table, 1000, np.random.default_rng(0))
     assert sample.weights.sum() == pytest.approx(total, rel=0.1)
+
+
+def test_a_few_tied_values_do_not_make_a_group_certain():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"g": ["rare"] * 4 + ["a", "b"] * 500, "x": rng.gamma(5, 1000, 1004)})
+    X.loc[:3, "x"] = 0
+    squares = (X["x"] - X.groupby("g")["x"].transform("mean")) ** 2
+    sd = fitted(X, [("g", "x")]).network_.table("x").loc["rare", "sd"]
+    assert sd == pytest.approx(np.sqrt(squares.mean() / 3))
+
+
+def test_a_column_of_mostly_one_value_is_named():
+    X = make_rows().assign(debt=np.arange(600.0).clip(400))
+    with pytest.warns(UserWarning, match="Most rows share one value in 'debt'. ") as caught:
+        fitted(X, chosen="auto")
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_em_does_not_close_in_on_tied_values():
+    X = make_rows().assign(g=lambda rows: rows["g"].where(rows.index >= 8, "rare"))
+    X.loc[:5, "x"], X.loc[6:7, "x"] = 0.0, np.nan
+    assert fitted(X, [("g", "x"), ("x", "y")]).network_.table("x").loc["rare", "sd"] > 0.3
+
+
+def test_a_value_that_every_group_determines_stays_certain():
+    X = pd.DataFrame({"g": ["a", "b", "c"] * 20, "x": [1.0, 1.01, 900.0] * 20})
+    net = fitted(X, [("g", "x")], chosen=["x"]).network_
+    assert net.query("g", {"x": 1.01})["b"] > 0.99
+
+
+@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize("share_blank", [0.01, 0.25])
+def test_gaps_add_no_edges(name, share_blank, data):
+    X = read(data, name)
+    X = X.mask(np.random.default_rng(0).random(X.shape) < share_blank)
+    found = IBPSOStructureLearner(continuous_features="auto", random_state=0).fit(X).network_
+    assert structural_hamming_distance(found, edges_of(name)) == 0
+
+
+@pytest.mark.parametrize(("n_refinements", "expected"), [(0, [True]), (2, [False] * 3)])
+def test_a_refined_search_scores_only_whole_rows(n_refinements, expected):
+    saw_gaps = []
+
+    class Watched(HillClimbing):
+        def _search(self, problem, nodes):
+            saw_gaps.append(problem.fitness.table.has_gaps.any())
+            return super()._search(problem, nodes)
+
+    X = make_rows().mask(np.random.default_rng(1).random((600, 4)) < 0.1)
+    Watched(continuous_features="auto", n_refinements=n_refinements).fit(X)
+    assert saw_gaps == expected
+
+
+def test_drawn_gaps_have_the_expected_counts_and_products():
+    X = make_rows(300).mask(np.random.default_rng(1).random((300, 4)) < 0.3)
+    learner = HillClimbing(continuous_features="auto")
+    with running("test", learner._run_settings(), 1) as run:
+        training = learner._read(X, None, np.full(300, 399.5), run)
+        parents = [[X.columns.get_loc(a) for a, b in EDGES if b == node] for node in X]
+        arguments = training.columns[0], parents
+        gappy = MixedLikelihood(*arguments, training.table, 0.5, run.progress())
+        expected = gappy.expect(network := gappy.first_guess())
+        filled = fill_in_mixed(gappy, network, np.random.default_rng(0))
+    assert not filled.has_gaps.any() and filled.weights.sum() == pytest.approx(300 * 399.5)
+    values = gappy.scales.standardised(values_by_node(filled))
+    # EM does not count the gaps of a node with no child, so compare the rows that hold it.
+    known = row_per_draw(gappy.table).codes < filled.n_states[:, None]
+    k, y = X.columns.get_indexer(["k", "y"])
+    with_k, with_y = (gappy._tally(filled.codes, values, filled.weights * known[n]) for n in (k, y))
+    assert_allclose(with_k.counts[k], expected.counts[k], atol=300)
+    assert_allclose(with_y.products[y], expected.products[y], atol=300)
