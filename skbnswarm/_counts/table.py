@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._jit import Array, kernel
+from .._jit.intrinsics import times_plus
 from .._random import mix
 
 _CHUNK = 2048  # Rows whose cell indices stay in the first-level cache.
@@ -127,7 +128,7 @@ def find_cells(table: Table, variables: Array, start: int, cells: Array) -> int:
     for variable in variables:
         codes, radix = table.codes[variable, start:], np.uint32(table.n_states[variable])
         for row in range(len(cells)):
-            cells[row] = cells[row] * radix + codes[row]
+            cells[row] = times_plus(cells[row], radix, codes[row])
         n_cells *= table.n_states[variable]
     for variable in variables:
         if table.has_gaps[variable]:

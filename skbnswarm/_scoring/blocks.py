@@ -17,7 +17,7 @@ from .fastmath import log
 
 _COUNT, _TOTAL, _OTHER, _OWN = range(4)
 _F = np.float32
-_TILE = 128  # Rows whose cells stay cached while each class is gathered.
+_TILE = 512  # Rows whose cells stay cached while each class is gathered.
 _IGNORE = 1e25  # A back-off strength so large that the level's counts change nothing.
 
 

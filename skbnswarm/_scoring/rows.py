@@ -12,7 +12,7 @@ from .fastmath import exp, log
 
 ANCHOR, TRIAL = range(2)
 EDGE_COST = 1.0  # nats
-_CACHE_BYTES = 2**24
+_CACHE_BYTES = 2**22
 _STORE_BYTES = 2**27
 _TIE = 1e-4  # Closer than rounding can tell apart, so not a right answer.
 _F = np.float32
@@ -115,9 +115,10 @@ def log_loss(margins: Array, row_weights: Array, scratch: Array, held_out: bool)
         for row in range(n_rows):
             loss += row_weights[row] if highest[row] > -_TIE else _F(0)
         return loss
+    two_classes = len(margins) == n_rows  # Then the higher of the two adds exactly 1.
     for row in range(n_rows):
-        total[row] = exp(-highest[row])
-    for start in range(0, len(margins), n_rows):
+        total[row] = exp(-abs(margins[row]) if two_classes else -highest[row]) + _F(two_classes)
+    for start in range(n_rows * two_classes, len(margins), n_rows):
         slot = margins[start:]
         for row in range(n_rows):
             total[row] += exp(slot[row] - highest[row])
@@ -142,6 +143,8 @@ def evaluate_rows(fitness: RowFitness, graph: Array, keep: bool) -> float:
     for node in range(len(graph)):
         n_edges += graph[node, 0]
         if same_family(graph[node], fitness.anchor[node]):
+            continue
+        if not (keep or fitness.node_weights[node]):
             continue
         key = family_key(graph[node], node)
         slot = np.int64(key % np.uint64(len(fitness.keys)))
