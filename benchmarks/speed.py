@@ -88,7 +88,7 @@ def osi(data: Path) -> None:
         train, _ = next(bn.FiveByTwoCV(random_state=0).split(X, y))
         many, times = X.sample(100_000, replace=True, random_state=0), []
         for model in bn.OSIBayesClassifier(random_state=0), rivals.boosting():
-            repeats = 2 if len(train) < 2000 else 1
+            repeats = 5 if len(train) < 2000 else 2
             fit = best_time(model.fit, X.iloc[train], y.iloc[train], repeats=repeats)
             one = best_time(model.predict_proba, X.iloc[train[:1]])
             times.append([fit, best_time(model.predict_proba, many, repeats=1), one])
