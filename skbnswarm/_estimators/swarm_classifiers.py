@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from .._counts.table import Table
 from .._search.iterating import Swarm
 from .._search.osi_batches import OverlappingSwarms
@@ -20,7 +22,7 @@ from .running import RunSettings
 from .training import Training
 
 _FEWEST_ROWS, _USUAL_ROWS, _MOST_SCORES = 2000, 50_000, 800_000
-_MOST_CLASSES = 48
+_FEWEST_CLASSES, _MOST_CLASSES, _USUAL_SCORES = 16, 48, 100_000
 _FITNESS: Parameter = (
     one_of("loo", "ll", "bic", "cmi", "err"),
     "What the search maximises: the leave-one-out log-likelihood of the classes, less a nat per "
@@ -50,6 +52,12 @@ _PUBLISHED: dict[str, Any] = {
     "max_categories": 64,
     "missing": "state",
 }
+
+
+def _most_classes(table: Table) -> int:
+    """A search's cost grows with the square of the classes whose rows it takes."""
+    rows_per_class = table.weights.sum() / table.n_states[-1]
+    return int(np.clip(math.sqrt(_USUAL_SCORES / rows_per_class), _FEWEST_CLASSES, _MOST_CLASSES))
 
 
 class _SwarmClassifier(EnsembleClassifier):
@@ -82,8 +90,8 @@ class _SwarmClassifier(EnsembleClassifier):
         "max_samples": (
             PARAMETERS["max_samples"][0] | one_of("auto"),
             f'{PARAMETERS["max_samples"][1]} "auto" is 50,000, and beyond that grows with the '
-            "root of the rows; but it is at most 800,000 over the number of classes, and past 48 "
-            "classes each network's search takes the rows of that many.",
+            "root of the rows; but it is at most 800,000 over the number of classes. Among "
+            "many classes, each network's search takes the rows of only 16 to 48 of them.",
         ),
     }
 
@@ -114,7 +122,7 @@ class _SwarmClassifier(EnsembleClassifier):
             local_search=bool(self.local_search),
             max_candidates=self.max_candidates,
             max_samples=self._most_rows(training.table),
-            max_classes=_MOST_CLASSES if self.max_samples == "auto" else None,
+            max_classes=_most_classes(training.table) if self.max_samples == "auto" else None,
         )
 
 

@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from skbnswarm import OSIBayesClassifier, load, save
 from skbnswarm._counts.table import make_table
 from skbnswarm._estimators.base import model_of
+from skbnswarm._estimators.swarm_classifiers import _most_classes
 from skbnswarm._model.gaussian_factors import moments_of
 from skbnswarm._model.model_records import pack_model, unpack_model
 from skbnswarm._parameters.regressions import ClassMoments, Regressions, choose_families
@@ -232,3 +233,9 @@ def test_a_search_stops_when_next_to_no_loss_is_left():
     X, y = slanted(2000)
     assert small(max_iter=4).fit(X.assign(leak=y), y).n_iter_ == 1
     assert small(max_iter=4).fit(X, y).n_iter_ == 4
+
+
+@pytest.mark.parametrize(("rows_per_class", "most"), [(20, 48), (250, 20), (5000, 16)])
+def test_a_search_takes_fewer_classes_the_more_rows_each_has(rows_per_class, most):
+    table = make_table(np.arange(60, dtype=np.uint8)[None], [60], np.full(60, rows_per_class))
+    assert _most_classes(table) == most
