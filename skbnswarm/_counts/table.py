@@ -55,6 +55,17 @@ def take_rows(table: Table, rows: Array, weights: Array) -> Table:
     return table._replace(codes=table.codes.take(rows, axis=1), weights=weights, numbers=numbers)
 
 
+def without_blank_rows(table: Table) -> Table:
+    """Without the rows that hold no value, unless those are all. They would only dilute draws."""
+    if not table.has_gaps.all():
+        return table
+    kept = np.flatnonzero((table.codes < table.n_states[:, None]).any(axis=0))
+    if len(kept) in (0, len(table.weights)):
+        return table
+    table = take_rows(table, kept, table.weights[kept])
+    return make_table(table.codes, table.n_states, table.weights)._replace(numbers=table.numbers)
+
+
 def take_variables(table: Table, variables: Array) -> Table:
     """A table of these variables, given in rising order."""
     if len(variables) == len(table.n_states):

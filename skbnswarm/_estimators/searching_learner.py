@@ -15,6 +15,7 @@ from .._counts.table import (
     take_variables,
     thin,
     unit_rows,
+    without_blank_rows,
 )
 from .._encoding.matching import listing
 from .._graph.rules import FORBIDDEN, free_edges
@@ -96,17 +97,15 @@ class SearchingLearner(Learner):
         constraints, rng = read_constraints(training, knowledge, False), run.rngs[0]
         self._check(training, constraints)
         warn_of_blank_nodes(training, constraints.active.tolist())
-        first_share, *later_shares = self._shares_of_time(training.table)
+        rows = replace(training, table=without_blank_rows(training.table))
+        first_share, *later_shares = self._shares_of_time(rows.table)
         progress = run.progress(first_share)
-        first = training
-        if later_shares and training.table.numbers is not None:
-            # Gaussian families that are scored on different rows make a slow search of noise. Gaps
-            # that are drawn with no graph only add edges, which the next round takes back.
-            table = self._filled(training, [[] for _ in training.names], rng, progress)
-            first = training if table is None else replace(training, table=table)
-        parents = self._find_parents(first, constraints, rng, progress)
+        if later_shares and rows.table.numbers is not None:
+            parents = self._find_parents_on_draws(rows, constraints, rng, progress)
+        else:
+            parents = self._find_parents(rows, constraints, rng, progress)
         for share in later_shares:
-            parents = self._refine(training, constraints, parents, rng, run.progress(share))
+            parents = self._refine(rows, constraints, parents, rng, run.progress(share))
         return self._estimate(training, parents, run.progress(), rng), progress.history
 
     def _check_fitness(self, training: Training) -> None:
@@ -125,6 +124,23 @@ class SearchingLearner(Learner):
         too_heavy = np.ceil(table.weights - 1).sum() > _MAX_EXTRA_ROWS
         n_searches = 1 if too_heavy else 1 + self.n_refinements
         return [_SEARCH_SHARE * (1 + index) / n_searches for index in range(n_searches)]
+
+    def _find_parents_on_draws(
+        self,
+        training: Training,
+        constraints: Constraints,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> list[list[int]]:
+        """Gaussian families that are scored on different rows make a slow search of noise.
+
+        So only a hill climb sees the gaps. Draws from no graph would drown a mostly blank column.
+        """
+        sketch = self._find_parents(training, constraints, rng, progress, _climb_from_start)
+        if (table := self._filled(training, sketch, rng, progress)) is None:
+            self._find_parents(training, constraints, rng, progress)  # It starts the history.
+            return sketch
+        return self._find_parents(replace(training, table=table), constraints, rng, progress)
 
     def _refine(
         self,
@@ -164,6 +180,7 @@ class SearchingLearner(Learner):
         constraints: Constraints,
         rng: np.random.Generator,
         progress: Progress,
+        search: Callable[[Problem[Scorer], NodeNames], Array] | None = None,
     ) -> list[list[int]]:
         names, shortcuts = training.names, self._shortcuts()
         if not len(constraints.active):
@@ -182,7 +199,8 @@ class SearchingLearner(Learner):
             among = shortlist(relevance, rules.status != FORBIDDEN, shortcuts.max_candidates, start)
             edges = free_edges(rules, among)
             problem = Problem(scorer, rules, edges, start, rng, progress)
-            graph = self._search(problem, NodeNames(searched, names, class_node, constraints.tiers))
+            nodes = NodeNames(searched, names, class_node, constraints.tiers)
+            graph = (search or self._search)(problem, nodes)
         if sample is not table and shortcuts.last_climb and progress.in_time():
             # More rows support edges that the sample could not.
             with self._scorer(table, searched, progress) as scorer:
@@ -209,6 +227,11 @@ class SearchingLearner(Learner):
         finally:
             if own.error is not None:
                 raise own.error from own.error.__cause__
+
+
+def _climb_from_start(problem: Problem[Scorer], nodes: NodeNames) -> Array:
+    climb(problem, graph := problem.start.copy())
+    return graph
 
 
 def _sample_of(table: Table, max_rows: int | None, rng: np.random.Generator) -> Table:

@@ -263,6 +263,32 @@ def test_gaps_add_no_edges(name, share_blank, data):
     assert structural_hamming_distance(found, edges_of(name)) == 0
 
 
+@pytest.mark.parametrize(("name", "column"), [("gaussian-test", "F"), ("clgaussian-test", "G")])
+def test_a_mostly_blank_column_keeps_its_parents(name, column, data):
+    X = read(data, name)
+    X.loc[250:, column] = np.nan
+    found = IBPSOStructureLearner(continuous_features="auto", random_state=0).fit(X).network_
+    assert {(parent, column) for parent in KNOWN[name][column]} <= set(found.edges)
+
+
+@pytest.mark.parametrize("chosen", ["auto", None])
+def test_blank_rows_leave_the_graph_alone(chosen):
+    X = make_rows(300)
+    learner = HillClimbing(continuous_features=chosen, n_bins=3)
+    edges = learner.fit(X).network_.edges
+    assert learner.fit(X.reindex(range(9000))).network_.edges == edges != []
+
+
+def test_the_first_climb_stands_if_time_ends_before_gaps_are_drawn():
+    class Late(HillClimbing):
+        def _filled(self, training, parents, rng, progress):
+            progress.limit(deadline=0)
+
+    X = make_rows().mask(np.random.default_rng(1).random((600, 4)) < 0.1)
+    climbed = HillClimbing(continuous_features="auto", n_refinements=0).fit(X).network_.edges
+    assert Late(continuous_features="auto").fit(X).network_.edges == climbed != []
+
+
 @pytest.mark.parametrize(("n_refinements", "expected"), [(0, [True]), (2, [False] * 3)])
 def test_a_refined_search_scores_only_whole_rows(n_refinements, expected):
     saw_gaps = []
