@@ -15,7 +15,7 @@ from pgmpy.readwrite import BIFReader
 
 from common import geometric_mean, parser, show, target, timed
 from skbnswarm import BayesianNetwork
-from skbnswarm._formats.spelling import identifiers
+from skbnswarm._export.spelling import identifiers
 
 Query = tuple[str, dict[str, str]]
 

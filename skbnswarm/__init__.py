@@ -1,6 +1,6 @@
 """Bayesian networks and Bayesian network classifiers, learned by swarm search."""
 
-from . import _old_names, baselines, datasets, metrics, search  # noqa: F401
+from . import baselines, datasets, metrics, search
 from ._estimators.aode import AODEClassifier
 from ._estimators.parameter_learner import ParameterLearner
 from ._estimators.swarm_classifiers import OSIBayesClassifier, PSOBayesClassifier
@@ -8,11 +8,12 @@ from ._estimators.swarm_learners import IBPSOStructureLearner, OSIStructureLearn
 from ._estimators.trees import NaiveBayesClassifier, TANClassifier
 from ._evaluation import FiveByTwoCV, compare
 from ._evaluation.bootstrap import bootstrap_edges, consensus_edges
-from ._io.network_reading import read_network
-from ._io.reading import read_table
-from ._io.saving import load, save
 from ._network.labelled import BayesianNetwork
+from ._network.reading import read_network
 from ._plot.charts import plot_convergence
+from ._reading import read_table
+from ._saving.old_releases import register_pickled_classes as _register_pickled_classes
+from ._saving.save_and_load import load, save
 from ._version import __version__
 
 __all__ = [
@@ -40,3 +41,5 @@ __all__ = [
     "save",
     "search",
 ]
+
+_register_pickled_classes()

@@ -9,6 +9,7 @@ MAX_TABLE_CELLS = 2**24
 MAX_SEARCH_CELLS = 2**20  # No search builds a larger table; required edges may.
 MAX_MODEL_CELLS = 2**27
 MAX_PARENTS = 24
+MAX_PSEUDO_COUNT = 1e300
 MAX_BIF_BYTES = 2**28
 MAX_ELIMINATION_CELLS = 2**26
 

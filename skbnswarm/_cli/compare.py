@@ -8,7 +8,7 @@ from .._evaluation import Report, compare
 from .._evaluation.inputs import check_dataset
 from .._evaluation.scorers import check_scorers
 from .._evaluation.significance import TESTS
-from .._io.reading import find_column
+from .._reading import find_column
 from ..datasets import make_tictactoe
 from . import console, models, options
 from .outputs import Outputs

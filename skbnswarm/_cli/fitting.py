@@ -8,7 +8,7 @@ from typing import Any
 
 from .._estimators.parameters import check_parameters
 from .._extras import require
-from .._io.saving import save
+from .._saving.save_and_load import save
 from . import console, models, options
 from .outputs import Outputs
 

@@ -12,10 +12,10 @@ import skbnswarm
 
 from .._encoding.cells import text_of, to_numbers, unit_of
 from .._encoding.sources import raw_of
+from .._export.network_files import FORMATS
 from .._files import extension_of
-from .._formats.network_files import FORMATS
-from .._io.network_reading import read_network
-from .._io.saving import load
+from .._network.reading import read_network
+from .._saving.save_and_load import load
 
 NETWORK_FILES = [extension + packing for extension in FORMATS for packing in ("", ".gz")]
 

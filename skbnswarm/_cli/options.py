@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._formats.network_files import FORMATS
-from .._io.reading import TableReader, find_column
+from .._export.network_files import FORMATS
+from .._reading import TableReader, find_column
 
 SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 

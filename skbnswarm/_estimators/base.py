@@ -13,10 +13,10 @@ from sklearn.utils.validation import validate_data
 from .._encoding.frames import as_table, column_names, encode, raw_columns
 from .._jit import Array
 from .._model.importance import edge_strengths
-from .._model.model_records import pack_model, unpack_model
 from .._model.predictor import Model
 from .._network.labelled import BayesianNetwork
-from .._pickles import PickledByPublicName
+from .._saving.model_records import pack_model, unpack_model
+from .._saving.pickles import PickledByPublicName
 from .parameters import PARAMETERS, Parameter
 from .readable import Readable
 
@@ -76,8 +76,8 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        if isinstance(packed := state.get("_model"), bytes):  # Release 0.1 pickled the object.
-            self._model = unpack_model(packed)
+        if "_model" in state:
+            self._model = unpack_model(state["_model"])
 
     @property
     def networks_(self) -> list[BayesianNetwork]:

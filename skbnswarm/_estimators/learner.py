@@ -14,8 +14,8 @@ from .._encoding.frames import as_table, column_names, encode, node_names, raw_c
 from .._encoding.labels import read_weights
 from .._encoding.learning import Recipe
 from .._jit import Array
+from .._limits import MAX_PSEUDO_COUNT
 from .._model.member import count_member
-from .._model.model_records import MAX_PSEUDO_COUNT
 from .._model.network_model import NetworkModel
 from .._model.predictor import Model
 from .._network.labelled import coded_of

@@ -14,7 +14,6 @@ from scipy.special import logsumexp, xlogy
 from .._counts.moments import sum_products
 from .._counts.table import Table, dense_counts, distinct, is_continuous, make_table
 from .._encoding.columns import Column
-from .._formats.network_records import regression_shape
 from .._jit import Array
 from .._limits import check_table
 from .._network.coded import CodedNetwork
@@ -24,6 +23,7 @@ from .._parameters.em import MAX_ITERATIONS, TOLERANCE, Likelihood
 from .._parameters.linear_fits import Scales, cell_floors, fit_likelihood, regress
 from .._parameters.pieces import as_tables
 from .._parameters.smoothing import probabilities
+from .._saving.network_records import regression_shape
 from .._search.progress import Progress
 
 _MOST_CASES, _CASES_PER_ROW = 2**18, 32  # in one pass; the allowance grows with a long table

@@ -14,8 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._limits import MAX_PARENTS, MAX_STATES
-from .._model.model_records import MAX_PSEUDO_COUNT
+from .._limits import MAX_PARENTS, MAX_PSEUDO_COUNT, MAX_STATES
 from .._network.edge_lists import edge_list
 
 _T = TypeVar("_T", bound=type)

@@ -11,7 +11,7 @@ from sklearn import model_selection
 from sklearn.utils import check_random_state
 
 from .._jit import Array
-from .._pickles import PickledByPublicName
+from .._saving.pickles import PickledByPublicName
 from .inputs import Dataset
 from .seeds import seeded
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from .._jit import Array
 from .predictor import Model
@@ -18,9 +18,6 @@ class NetworkModel(Model):
     max_bucket: ClassVar[int | None] = None
 
     regressions: Mapping[int, Array] = field(default_factory=dict)  # continuous nodes' tables
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"regressions": {}, **state})  # Release 0.1 pickled it without.
 
     @cached_property
     def tables(self) -> list[list[Array]]:

@@ -11,7 +11,7 @@ import pandas as pd
 from .._encoding.cells import text_of, to_scalar
 from .._encoding.columns import Categories, Column
 from .._encoding.continuous import MAX_MAGNITUDE, Continuous
-from .._formats.drafts import stray_rows
+from .._export.drafts import stray_rows
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, MAX_STATES, check_limit, check_table

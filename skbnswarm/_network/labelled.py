@@ -14,16 +14,16 @@ from sklearn.utils import check_random_state
 from .._encoding.columns import Column
 from .._encoding.continuous import Continuous, numbers_of
 from .._encoding.frames import as_table, empty_codes, encode, is_frame, raw_columns, row_index
+from .._export.bif_reader import read_bif
+from .._export.bif_writer import write_bif
+from .._export.dot import dot_text
+from .._export.network_files import write_network_file
 from .._extras import require
-from .._formats.bif_reader import read_bif
-from .._formats.bif_writer import write_bif
-from .._formats.container import pack, unpack_bytes
-from .._formats.dot import dot_text
-from .._formats.network_files import write_network_file
-from .._formats.network_records import from_network_record, to_network_record
 from .._jit import Array
-from .._pickles import PickledByPublicName
 from .._plot import drawing
+from .._saving.container import pack
+from .._saving.network_records import to_network_record, unpack_network
+from .._saving.pickles import PickledByPublicName
 from .coded import CodedNetwork
 from .editing import INTERCEPT, SD, from_frames, intervened, with_frame
 from .evidence import encode_evidence, fill_gaps, match_columns, position_of, raws_at
@@ -584,8 +584,7 @@ class BayesianNetwork(PickledByPublicName):
         return pack(*record_of(self))
 
     def __setstate__(self, state: bytes) -> None:
-        record, arrays = unpack_bytes(state, "This pickled network")
-        self._coded = CodedNetwork(*from_network_record(record, arrays))
+        BayesianNetwork.__init__(self, *unpack_network(state))
 
     @classmethod
     def _of(cls, coded: CodedNetwork) -> "BayesianNetwork":

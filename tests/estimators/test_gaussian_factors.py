@@ -13,8 +13,8 @@ from skbnswarm._counts.table import make_table
 from skbnswarm._estimators.base import model_of
 from skbnswarm._estimators.swarm_classifiers import _most_classes
 from skbnswarm._model.gaussian_factors import moments_of
-from skbnswarm._model.model_records import pack_model, unpack_model
 from skbnswarm._parameters.regressions import ClassMoments, Regressions, choose_families
+from skbnswarm._saving.model_records import pack_model, unpack_model
 
 
 def slanted(n_rows, seed=0):

@@ -17,10 +17,10 @@ import atheris
 import numpy as np
 
 from skbnswarm import BayesianNetwork, read_network
-from skbnswarm._encoding import column_records
 from skbnswarm._encoding.columns import Bins, Categories
-from skbnswarm._formats import bif_reader, drafts, hugin, spelling, tokens, xdsl, xmlbif
-from skbnswarm._formats.network_files import FORMATS
+from skbnswarm._export import bif_reader, drafts, hugin, spelling, tokens, xdsl, xmlbif
+from skbnswarm._export.network_files import FORMATS
+from skbnswarm._saving import column_records
 
 EXTENSIONS = [".bif", ".xml", ".net", ".xdsl"]  # An input's first byte chooses among them.
 HANDWRITTEN = """network "n" { property by "me;" ; }

@@ -24,10 +24,16 @@ import atheris
 import numpy as np
 
 from skbnswarm import BayesianNetwork
-from skbnswarm._encoding import column_records
-from skbnswarm._formats import checks, container, network_records
-from skbnswarm._io import estimator_records, json_values, saving
-from skbnswarm._model import model_records
+from skbnswarm._saving import (
+    checks,
+    column_records,
+    container,
+    estimator_records,
+    json_values,
+    model_records,
+    network_records,
+    save_and_load,
+)
 
 FIXTURES = Path(__file__).parents[1] / "persistence" / "fixtures"
 ODD_VALUES = [None, True, False, -1, 0, 1, 2, 5, 2**63, 1e308, 1e-320, float("nan"), "", [], {}]
@@ -68,7 +74,9 @@ def use(model: Any) -> None:
 def read(data: bytes) -> None:
     header, newline, arrays = data.partition(b"\n")
     try:
-        model = saving.read(io.BytesIO(container.seal(header, arrays) if newline else data), "file")
+        model = save_and_load.read(
+            io.BytesIO(container.seal(header, arrays) if newline else data), "file"
+        )
     except ValueError as error:
         while error.__context__ and type(error.__context__) is ValueError:
             if "(" + str(error.__context__)[:80] in str(error):  # A library's, quoted on purpose.
@@ -85,7 +93,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     # Only the readers are instrumented: numba cannot compile instrumented code.
     records = column_records, estimator_records, model_records, network_records
-    modules = (checks, container, json_values, saving, *records)
+    modules = (checks, container, json_values, save_and_load, *records)
     sources = {module.__file__ for module in modules}
     owners = (*modules, container.Arrays)
     for function in {id(f): f for owner in owners for f in vars(owner).values()}.values():

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skbnswarm import BayesianNetwork
-from skbnswarm._formats.bif_reader import parse_bif
+from skbnswarm._export.bif_reader import parse_bif
 
 GOOD = """network n { }
 variable a { type discrete [ 2 ] { x, y }; }

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skbnswarm._formats import xml_trees
-from skbnswarm._formats.network_files import FORMATS
+from skbnswarm._export import xml_trees
+from skbnswarm._export.network_files import FORMATS
 
 HUGIN = """% By hand
 net { node_size = (80 40); HR_Desc = "a \\"net\\"; 100% {ours}

@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose
 
 import skbnswarm
 from skbnswarm import read_network
-from skbnswarm._encoding.column_records import to_record
 from skbnswarm._encoding.columns import Bins, Categories
 from skbnswarm._encoding.frames import encode, raw_columns
-from skbnswarm._formats import drafts, file_bytes
-from skbnswarm._formats.spelling import identifiers
+from skbnswarm._export import drafts, file_bytes
+from skbnswarm._export.spelling import identifiers
+from skbnswarm._saving.column_records import to_record
 
 FORMATS = ["bif", "bifxml", "net", "xdsl"]
 every_format = pytest.mark.parametrize("extension", FORMATS)

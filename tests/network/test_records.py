@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from skbnswarm._encoding.column_records import from_record, to_record
 from skbnswarm._encoding.columns import Bins, Categories
+from skbnswarm._saving.column_records import from_record, to_record
 
 CATEGORIES = to_record(Categories("c", ("a", 1), ("b",)))
 BINS = to_record(Bins("b", np.array([1.0, 2.0]), np.array([0.0, 1.5, 3.0])))

@@ -10,9 +10,9 @@ import pytest
 from persistence.fixtures.write import make_rows
 
 from skbnswarm import TANClassifier, load, save
-from skbnswarm._formats.container import seal, unseal
-from skbnswarm._io.json_values import to_json
-from skbnswarm._io.saving import read
+from skbnswarm._saving.container import seal, unseal
+from skbnswarm._saving.json_values import to_json
+from skbnswarm._saving.save_and_load import read
 
 X, y = make_rows(100, seed=0)
 MEMBER = "object.model.members.0"

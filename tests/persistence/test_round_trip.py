@@ -24,7 +24,7 @@ from skbnswarm import (
     load,
     save,
 )
-from skbnswarm._formats.container import FORMAT_VERSION
+from skbnswarm._saving.container import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X, y = make_rows(200, seed=0)
@@ -212,8 +212,18 @@ def test_files_from_every_release_still_give_their_probabilities(path):
 
 
 def test_each_kind_has_a_fixture():
-    names = {path.stem for path in (FIXTURES / f"v{FORMAT_VERSION}").glob("*.skbn")}
+    names = {path.stem for path in FIXTURES.glob("v*/*.skbn")}
     assert names >= {*ESTIMATORS, "BayesianNetwork"}
+
+
+def test_the_fixtures_are_of_the_released_formats_and_new_files_of_the_current_one(tmp_path):
+    def version_of(path):
+        return int.from_bytes(path.read_bytes()[12:16], "little")
+
+    for version in range(1, FORMAT_VERSION):
+        assert {version_of(path) for path in FIXTURES.glob(f"v{version}/*.skbn")} == {version}
+    save(load(FIXTURES / "v1" / "TANClassifier.skbn"), tmp_path / "again.skbn")
+    assert version_of(tmp_path / "again.skbn") == FORMAT_VERSION == 3
 
 
 def test_what_cannot_be_saved_is_named(tmp_path):

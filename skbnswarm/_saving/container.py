@@ -18,7 +18,7 @@ from .._jit import Array
 from .._limits import MAX_MODEL_CELLS, check_limit
 from .checks import NewerFileError, expect
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_HEADER_BYTES = 2**28
 MAX_CELLS = MAX_MODEL_CELLS
 

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._formats.checks import expect
 from .._jit import Array
 from .._network.labelled import BayesianNetwork
+from .checks import expect
 
 _MAX_DEPTH = 12
 _PLAIN_DTYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|[US][1-9]\d{0,6}|[mM]8\[\w{1,8}\])")

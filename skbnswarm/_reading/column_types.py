@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import infer_dtype, pandas_dtype
 
-from ..._encoding.dates import read_dates
+from .._encoding.dates import read_dates
 from .doubts import look_like_dates, warn_of_doubts
 from .grid import FileColumn, Grid, Texts, first_values, without
 from .notation import GAPS, Notation

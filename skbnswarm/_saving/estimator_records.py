@@ -9,14 +9,14 @@ import numpy as np
 from .._encoding.continuous import Continuous
 from .._estimators.base import History, NetworkEstimator, histories_of, model_of, restore
 from .._estimators.learner import Learner
-from .._formats.checks import NewerFileError, expect, read_fields
-from .._formats.container import Arrays
-from .._formats.network_records import take_regression
 from .._jit import Array
-from .._model.model_records import read_model, write_model
 from .._model.network_model import NetworkModel
 from .._model.predictor import Model
+from .checks import NewerFileError, expect, read_fields
+from .container import Arrays
 from .json_values import from_json, to_json
+from .model_records import read_model, write_model
+from .network_records import take_regression
 
 
 def write_estimator(estimator: Any) -> tuple[dict[str, Any], list[Array]]:

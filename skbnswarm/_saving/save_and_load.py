@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 from .._estimators.base import NetworkEstimator
 from .._files import replacing
-from .._formats.checks import NewerFileError, expect, read_fields
-from .._formats.container import pack, unpack, unseal
-from .._formats.network_records import from_network_record
 from .._network.labelled import BayesianNetwork, record_of
-from .._pickles import public_class
 from .._version import __version__
+from .checks import NewerFileError, expect, read_fields
+from .container import pack, unpack, unseal
 from .estimator_records import read_estimator, write_estimator
+from .network_records import from_network_record
+from .pickles import public_class
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

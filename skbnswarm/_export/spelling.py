@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .._encoding.column_records import from_record, to_record
 from .._encoding.columns import Categories, Column
 from .._encoding.continuous import Continuous
 from .._encoding.matching import listing
 from .._graph.order import parents_first
 from .._jit import Array
+from .._saving.column_records import from_record, to_record
 
 # Numbered properties with this prefix hold a column's record, as JSON in hexadecimal.
 LABELS = "skbnswarm_labels"

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._encoding.columns import Column
-from .._formats.checks import are_indices, expect, read_fields
-from .._formats.container import Arrays
 from .._jit import Array
+from .._model.gaussian_factors import MOST_VARIABLES, GaussianFactors, Variable
 from .._parameters.regressions import MOST_PARENTS, ClassMoments
 from .._parameters.weights import MAX_WEIGHT
-from .gaussian_factors import MOST_VARIABLES, GaussianFactors, Variable
+from .checks import are_indices, expect, read_fields
+from .container import Arrays
 
 _LARGEST = 1e9  # of a standardised value
 

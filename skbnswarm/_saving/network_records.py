@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._encoding.column_records import from_record, to_record
 from .._encoding.columns import Column
 from .._encoding.continuous import Continuous
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, check_limit, check_table
 from .checks import are_indices, expect, read_fields
-from .container import Arrays
+from .column_records import from_record, to_record
+from .container import Arrays, unpack_bytes
+from .old_releases import pickled_network_parts
 
 _MAX_COUNT = 1e100  # Far from overflow, however many are summed.
 
@@ -52,6 +53,13 @@ def from_network_record(record: Any, arrays: Arrays) -> tuple[Any, ...]:
         expect(sums_to_one, f"a row of the table of {name!r:.80} does not sum to 1")
     counts = take_tables(arrays, shapes) if counted else None
     return columns, parents, tables, counts, caveat
+
+
+def unpack_network(state: bytes | dict[str, Any]) -> tuple[Any, ...]:
+    """The parts of the network that a pickle carries."""
+    if isinstance(state, dict):
+        return pickled_network_parts(state)
+    return from_network_record(*unpack_bytes(state, "This pickled network"))
 
 
 def table_shapes(columns: Sequence[Column], parents: list[Any]) -> dict[str, list[int]]:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._encoding.cells import text_of
+from .._encoding.columns import Bins, Categories, Column
+from .._encoding.continuous import Continuous
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
-from .cells import text_of
-from .columns import Bins, Categories, Column
-from .continuous import Continuous
 
 _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
     "categories": {"name": (str,), "values": (list,), "pooled": (list,), "gap": (bool,)},

@@ -8,8 +8,8 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from ..._encoding.cells import text_of
-from ..._extras import require
+from .._encoding.cells import text_of
+from .._extras import require
 from .grid import SAMPLE_ROWS, FileColumn, Grid, Row
 from .headers import count_titles, name_columns, split_header
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._jit import Array
+from .._jit import Array
 from .doubts import look_like_dates
 from .grid import SAMPLE_ROWS, FileColumn, Texts, any_of, first_values, without
 from .notation import GAP_WORDS, LONG_CODE, Notation, is_like_a_number

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._encoding.cells import is_number, text_of
-from ..._jit import Array
+from .._encoding.cells import is_number, text_of
+from .._jit import Array
 from .remedies import list_option
 
 Texts = Any  # An Arrow array of strings, chunked or not.

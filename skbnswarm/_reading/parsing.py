@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from ..._jit import Array
+from .._jit import Array
 from .decoding import LONGEST_LINE
 from .dialects import Dialect, lines_of
 from .grid import FileColumn, Row

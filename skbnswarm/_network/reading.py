@@ -2,8 +2,8 @@
 
 from os import PathLike
 
-from .._formats.network_files import read_network_file
-from .._network.labelled import BayesianNetwork
+from .._export.network_files import read_network_file
+from .labelled import BayesianNetwork
 
 
 def read_network(path: str | PathLike[str]) -> BayesianNetwork:

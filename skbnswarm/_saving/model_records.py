@@ -8,24 +8,22 @@ from typing import Any
 import numpy as np
 
 from .._encoding.binning import common_grid
-from .._encoding.column_records import from_record, to_record
 from .._encoding.columns import Bins, Categories, Column
-from .._formats.checks import NUMBER, are_indices, expect, read_fields
-from .._formats.container import MAX_CELLS, Arrays, pack, unpack_bytes
-from .._formats.network_records import table_shapes, take_tables
 from .._jit import Array
-from .._limits import MAX_STATES, check_limit
-from .ensembles import MixtureModel, ProductModel
+from .._limits import MAX_PSEUDO_COUNT, MAX_STATES, check_limit
+from .._model.ensembles import MixtureModel, ProductModel
+from .._model.member import Member
+from .._model.network_model import NetworkModel
+from .._model.predictor import Model
+from .checks import NUMBER, are_indices, expect, read_fields
+from .column_records import from_record, to_record
+from .container import MAX_CELLS, Arrays, pack, unpack_bytes
 from .factor_records import read_factors, write_factors
-from .member import Member
-from .network_model import NetworkModel
-from .predictor import Model
+from .network_records import table_shapes, take_tables
+from .old_releases import ADDED_FIELDS, PickledModel
 
 KINDS = {kind.kind: kind for kind in (ProductModel, MixtureModel, NetworkModel)}
-# With what they were in version 1:
-_SINCE_VERSION_2 = {"n_latent": 0, "rising": [], "falling": [], "gaussian": None}
 _MAX_WEIGHT = 1e6
-MAX_PSEUDO_COUNT = 1e300
 
 
 def pack_model(model: Model) -> bytes:
@@ -34,7 +32,10 @@ def pack_model(model: Model) -> bytes:
     return pack({"n_classes": model.n_classes, "model": record}, arrays)
 
 
-def unpack_model(data: bytes) -> Model:
+def unpack_model(data: bytes | PickledModel) -> Model:
+    """The model that a pickle carries."""
+    if isinstance(data, PickledModel):
+        return data.rebuilt(KINDS)
     content, arrays = unpack_bytes(data, "This pickled model")
     return read_model(content["model"], arrays, content["n_classes"])
 
@@ -71,7 +72,7 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
 
 def read_model(record: Any, arrays: Arrays, n_classes: int) -> Model:
     kind, smoothing, best, prior, records, listed, n_latent, rising, falling, factors = read_fields(
-        {**_SINCE_VERSION_2, **record},
+        {**ADDED_FIELDS["model"], **record},
         "the model",
         kind=str,
         smoothing=(str, *NUMBER),

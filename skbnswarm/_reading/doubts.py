@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from ..._encoding.matching import loosely
+from .._encoding.matching import loosely
 from .grid import SAMPLE_ROWS, FileColumn, first_values
 from .notation import GAP_WORDS
 from .remedies import as_dates, as_text

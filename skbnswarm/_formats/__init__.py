@@ -1,1 +1,0 @@
-"""Networks as text and bytes. Whatever is read here is untrusted."""

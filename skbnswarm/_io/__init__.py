@@ -1,1 +1,0 @@
-"""The files that users name: tables to read, and saved models."""

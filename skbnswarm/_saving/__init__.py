@@ -1,0 +1,1 @@
+"""Our own files and pickles. Whatever is read here is untrusted."""
