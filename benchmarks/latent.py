@@ -16,7 +16,7 @@ import pyagrum
 
 import common
 from skbnswarm import BayesianNetwork, IBPSOStructureLearner, ParameterLearner
-from skbnswarm._network.labelled import coded_of
+from skbnswarm._network.network import coded_of
 from skbnswarm.metrics import structural_hamming_distance
 
 HIDDEN = {

@@ -8,7 +8,7 @@ from ._estimators.swarm_learners import IBPSOStructureLearner, OSIStructureLearn
 from ._estimators.trees import NaiveBayesClassifier, TANClassifier
 from ._evaluation import FiveByTwoCV, compare
 from ._evaluation.bootstrap import bootstrap_edges, consensus_edges
-from ._network.labelled import BayesianNetwork
+from ._network.network import BayesianNetwork
 from ._network.reading import read_network
 from ._plot.charts import plot_convergence
 from ._reading import read_table

@@ -15,7 +15,7 @@ from .._encoding.columns import Bins, Column, unique_label
 from .._encoding.matching import TRUTHS, listing
 from .._estimators.base import model_of
 from .._evaluation.render.text import csv
-from .._network.labelled import BayesianNetwork, coded_of
+from .._network.network import BayesianNetwork, coded_of
 from .._reading import find_column
 from . import console, decisions, models, options
 from .outputs import TABLES

@@ -9,7 +9,7 @@ import pandas as pd
 from .._encoding.columns import unique_label
 from .._evaluation.render.text import aligned, visible
 from .._evaluation.summary import Section
-from .._network.labelled import BayesianNetwork
+from .._network.network import BayesianNetwork
 from . import console, models, options
 from .outputs import TABLES
 

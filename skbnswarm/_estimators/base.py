@@ -14,7 +14,7 @@ from .._encoding.frames import as_table, column_names, encode, raw_columns
 from .._jit import Array
 from .._model.importance import edge_strengths
 from .._model.predictor import Model
-from .._network.labelled import BayesianNetwork
+from .._network.network import BayesianNetwork
 from .._saving.model_records import pack_model, unpack_model
 from .._saving.pickles import PickledByPublicName
 from .parameters import PARAMETERS, Parameter

@@ -13,15 +13,15 @@ from .._encoding.continuous import numbers_of
 from .._encoding.frames import as_table, column_names, encode, node_names, raw_columns, row_index
 from .._encoding.labels import read_weights
 from .._encoding.learning import Recipe
+from .._inference.pieces import as_tables
 from .._jit import Array
+from .._learning.em import Estimate, Likelihood, converge
 from .._limits import MAX_PSEUDO_COUNT
 from .._model.member import count_member
 from .._model.network_model import NetworkModel
 from .._model.predictor import Model
-from .._network.labelled import coded_of
 from .._network.mixed_rows import log_likelihood_of
-from .._parameters.em import Estimate, Likelihood, converge
-from .._parameters.pieces import as_tables
+from .._network.network import coded_of
 from .._search.progress import Progress
 from .base import History, NetworkEstimator
 from .continuous_nodes import CONTINUOUS_FEATURES, find_continuous, warn_of_spikes, with_continuous

@@ -4,10 +4,10 @@ import numpy as np
 
 from .._counts.table import Table, is_continuous, make_table, take_rows
 from .._jit import Array
+from .._learning.em import draw_gaps, row_per_draw
 from .._network.coded import CodedNetwork
 from .._network.linear import condition
 from .._network.mixed_rows import MixedRows
-from .._parameters.em import draw_gaps, row_per_draw
 from .._search.progress import Progress
 from .mixed_fitting import MixedLikelihood, too_costly, values_by_node
 

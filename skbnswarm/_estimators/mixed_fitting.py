@@ -14,14 +14,14 @@ from scipy.special import logsumexp, xlogy
 from .._counts.moments import sum_products
 from .._counts.table import Table, dense_counts, distinct, is_continuous, make_table
 from .._encoding.columns import Column
+from .._inference.pieces import as_tables
 from .._jit import Array
+from .._learning.em import MAX_ITERATIONS, TOLERANCE, Likelihood
 from .._limits import check_table
 from .._network.coded import CodedNetwork
 from .._network.linear import condition
 from .._network.mixed_rows import MixedRows
-from .._parameters.em import MAX_ITERATIONS, TOLERANCE, Likelihood
-from .._parameters.linear_fits import Scales, cell_floors, fit_likelihood, regress
-from .._parameters.pieces import as_tables
+from .._nodes.least_squares import Scales, cell_floors, fit_likelihood, regress
 from .._parameters.smoothing import probabilities
 from .._saving.network_records import regression_shape
 from .._search.progress import Progress

@@ -10,14 +10,14 @@ from .._counts.table import is_continuous
 from .._encoding.continuous import Continuous
 from .._encoding.matching import listing
 from .._jit import Array
+from .._learning.em import Estimate, Likelihood, ascend
+from .._learning.latent import overlapping_swarms, restarted_em
 from .._limits import MAX_PARENTS, MAX_STATES, check_table
 from .._model.importance import information
 from .._model.member import Member
 from .._model.predictor import Model
 from .._network.coded import CodedNetwork
-from .._network.labelled import BayesianNetwork, coded_of
-from .._parameters.em import Estimate, Likelihood, ascend
-from .._parameters.latent import overlapping_swarms, restarted_em
+from .._network.network import BayesianNetwork, coded_of
 from .._search.progress import Progress
 from .base import History, with_parameters
 from .constraints import find_edges, parents_of

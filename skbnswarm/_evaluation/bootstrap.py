@@ -21,7 +21,7 @@ from .._estimators.parameters import check_parameters
 from .._estimators.training import make_recipe, read_rows, read_training
 from .._jit import Array
 from .._network.consensus import MAJORITY, orient, read_votes
-from .._network.labelled import coded_of
+from .._network.network import coded_of
 from ..metrics import cpdag
 from ..search import StructureLearner
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from .._jit import Array
-from .._network.labelled import coded_of
+from .._network.network import coded_of
 from .decomposition import Decomposition
 from .predictor import Model
 from .shares import class_shares

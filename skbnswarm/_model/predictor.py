@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._encoding.columns import Column
+from .._inference.elimination import Factors, log_joint
 from .._jit import Array
-from .._network.elimination import Factors, log_joint
-from .._network.labelled import BayesianNetwork
+from .._network.network import BayesianNetwork
 from .._parameters.monotone import find_pools, pool_chances, pooled_table
 from .._parameters.smoothing import probabilities
 from .gaussian_factors import GaussianFactors

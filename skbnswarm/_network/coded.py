@@ -8,8 +8,8 @@ import numpy as np
 from .._encoding.columns import Categories, Column
 from .._encoding.continuous import Continuous
 from .._graph.order import parents_first
+from .._inference.elimination import Factors, log_joint
 from .._jit import Array
-from .elimination import Factors, log_joint
 from .linear import Regression
 from .strength import expected_counts, linear_information, parent_information
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from .._encoding.cells import Raw
 from .._encoding.columns import Categories, Column
+from .._inference.elimination import Factors, log_joint
 from .._jit import Array
 from .coded import CodedNetwork
-from .elimination import Factors, log_joint
 from .mixed_posteriors import warn_if_sampled
 from .mixed_rows import MixedRows
 from .posteriors import check_possible, with_witnesses

@@ -17,9 +17,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import logsumexp, softmax
 
 from .._encoding.matching import listing
+from .._inference.elimination import TooLargeError, log_joint
 from .._jit import Array
 from .coded import CodedNetwork
-from .elimination import TooLargeError, log_joint
 from .linear import condition, draw_numbers, log_densities, with_ancestors, with_fixed
 from .posteriors import Posterior, check_possible, with_witnesses
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from .._inference.elimination import log_joint
 from .._jit import Array
 from .coded import CodedNetwork
-from .elimination import log_joint
 from .linear import condition, log_densities, with_ancestors, with_fixed
 from .mixed_posteriors import MixedPosterior, equal_columns, warn_if_sampled, with_combinations
 

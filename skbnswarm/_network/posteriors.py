@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import rel_entr, softmax
 
 from .._encoding.columns import Categories
+from .._inference.elimination import Factors, draw_ancestors, log_joint, most_probable_codes
+from .._inference.propagation import node_posteriors
 from .._jit import Array
-from .._parameters.propagation import node_posteriors
 from .coded import CodedNetwork
-from .elimination import Factors, draw_ancestors, log_joint, most_probable_codes
 from .sampling import sample_codes
 from .separation import connected_nodes
 

@@ -3,7 +3,7 @@
 from os import PathLike
 
 from .._export.network_files import read_network_file
-from .labelled import BayesianNetwork
+from .network import BayesianNetwork
 
 
 def read_network(path: str | PathLike[str]) -> BayesianNetwork:

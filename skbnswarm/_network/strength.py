@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from .._counts.moments import sum_products
 from .._jit import Array
-from .._parameters.linear_fits import Scales, fit_likelihood, regress
+from .._nodes.least_squares import Scales, fit_likelihood, regress
 from .linear import Regression, Regressions, draw_numbers
 from .sampling import sample_codes, table_rows
 

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from .._jit import Array
-from .._network.labelled import BayesianNetwork
+from .._network.network import BayesianNetwork
 from .checks import expect
 
 _MAX_DEPTH = 12

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from .._estimators.base import NetworkEstimator
 from .._files import replacing
-from .._network.labelled import BayesianNetwork, record_of
+from .._network.network import BayesianNetwork, record_of
 from .._version import __version__
 from .checks import NewerFileError, expect, read_fields
 from .container import pack, unpack, unseal

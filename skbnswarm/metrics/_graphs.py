@@ -7,7 +7,7 @@ from typing import Any
 from .._estimators.constraints import find_edges, find_tiers
 from .._graph.order import parents_first
 from .._network.edge_lists import edge_pairs
-from .._network.labelled import BayesianNetwork
+from .._network.network import BayesianNetwork
 
 Edge = tuple[Hashable, Hashable]
 

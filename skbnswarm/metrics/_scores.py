@@ -21,7 +21,7 @@ from .._graph.families import make_graph
 from .._jit import Array
 from .._limits import MAX_PARENTS
 from .._model.views import Views
-from .._network.labelled import BayesianNetwork, coded_of
+from .._network.network import BayesianNetwork, coded_of
 from .._scoring.family_scores import make_scorer
 from .._scoring.fitness import evaluate
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from skbnswarm._parameters.pieces import as_tables, find_pieces, lay_out
-from skbnswarm._parameters.propagation import Propagation, node_posteriors
+from skbnswarm._inference.pieces import as_tables, find_pieces, lay_out
+from skbnswarm._inference.propagation import Propagation, node_posteriors
 from skbnswarm._search.progress import Budget, Progress
 
 

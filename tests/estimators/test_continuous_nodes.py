@@ -19,7 +19,7 @@ from skbnswarm._estimators.mixed_filling import fill_in_mixed
 from skbnswarm._estimators.mixed_fitting import MixedLikelihood, values_by_node
 from skbnswarm._estimators.running import running
 from skbnswarm._estimators.searching_learner import _sample_of
-from skbnswarm._parameters.em import row_per_draw
+from skbnswarm._learning.em import row_per_draw
 from skbnswarm.baselines import HillClimbing
 from skbnswarm.metrics import cpdag, description_length, structural_hamming_distance
 

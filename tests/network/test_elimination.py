@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import comb, logsumexp
 
-from skbnswarm._network import elimination, messages
-from skbnswarm._network.elimination import Factors, TooLargeError, log_joint, most_probable_codes
+from skbnswarm._inference import elimination, messages
+from skbnswarm._inference.elimination import Factors, TooLargeError, log_joint, most_probable_codes
 
 
 def random_network(rng, n_nodes, max_parents=3, states=(1, 5), zeros=0.0):

@@ -7,9 +7,9 @@ from operator import attrgetter
 
 import numpy as np
 
+from .._inference.pieces import TableLayout, family_of, users_of
 from .._jit import Array
 from .em import TOLERANCE, Estimate, Likelihood, ascend, converge
-from .pieces import TableLayout, family_of, users_of
 
 _ROUGH = 10 * TOLERANCE  # Enough to tell one optimum from another.
 _GAIN = 1e-5  # The share of the objective below which a gain counts as no change.

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from .._counts.table import Table, dense_counts, distinct, make_table, take_rows
+from .._inference.pieces import Pieces, TableLayout, family_of, find_pieces, lay_out
+from .._inference.propagation import Propagation
 from .._jit import Array
 from .._limits import MAX_ELIMINATION_CELLS
 from .._search.progress import Progress
-from .pieces import Pieces, TableLayout, family_of, find_pieces, lay_out
-from .propagation import Propagation
 
 TOLERANCE = 1e-6  # An iteration that gains less, in nats per row, is the last.
 MAX_ITERATIONS = 200

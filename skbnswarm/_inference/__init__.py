@@ -1,0 +1,1 @@
+"""Exact and sampled inference, on nodes by position and states by code."""

@@ -1,0 +1,1 @@
+"""Learning a network from rows: EM, latent nodes and structural EM."""
