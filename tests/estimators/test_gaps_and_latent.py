@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from skbnswarm import BayesianNetwork, IBPSOStructureLearner, ParameterLearner, baselines
-from skbnswarm._parameters import em, pieces
+from skbnswarm._inference import pieces
+from skbnswarm._learning import em
 from skbnswarm._search.progress import Progress
 
 CHAIN = [("a", "b"), ("b", "c"), ("a", "d"), ("c", "d")]
@@ -259,7 +260,7 @@ def test_ctrl_c_leaves_an_endless_search_unfitted(gappy, monkeypatch):
 def test_complete_rows_compile_no_kernel_of_em():
     script = """if True:
         from skbnswarm import ParameterLearner, baselines
-        from skbnswarm._parameters import pieces, propagation
+        from skbnswarm._inference import pieces, propagation
         for learner in ParameterLearner(edges=[(0, 1)]), baselines.K2():
             learner.fit([[0, 1], [1, 0]])
         kernels = [*vars(pieces).values(), *vars(propagation).values()]

@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 
 from skbnswarm import BayesianNetwork, NaiveBayesClassifier, read_network
 from skbnswarm._encoding.columns import Categories
-from skbnswarm._network import elimination
+from skbnswarm._inference import elimination
 
 
 @pytest.fixture(scope="module", params=["asia", "alarm", "insurance", "hepar2"])
