@@ -14,7 +14,7 @@ import skbnswarm as bn
 from common import classification_sets, parser, show, target
 from skbnswarm._encoding.frames import encode, raw_columns
 from skbnswarm._estimators.base import model_of
-from skbnswarm._model.decomposition import log_odds_of
+from skbnswarm._model.log_odds import log_odds_of
 
 Sets = dict[str, tuple[pd.DataFrame, pd.Series]]
 
@@ -44,12 +44,13 @@ def splits(X: pd.DataFrame, y: pd.Series, n_folds: int) -> Any:
 def held(fitted: Any, X: pd.DataFrame) -> dict[str, float]:
     """One less the variance of what is left out of these rows' log-odds, over that of all."""
     model = model_of(fitted)
-    odds, codes = log_odds_of(model, 1, 0), encode(model.inputs, raw_columns(X), len(X))
+    odds = log_odds_of(model, 1, 0).decomposition
+    codes = encode(model.inputs, raw_columns(X), len(X))
     whole = np.diff(fitted.predict_log_proba(X))[:, 0]
     # An unknown value's code is one past the last state, and gets 0.
     curves = sum(np.append(curve[0], 0)[own] for curve, own in zip(odds.curves, codes))
     pairs = sum(
-        np.pad(odds.surface((a, b))[0], (0, 1))[codes[a], codes[b]]
+        np.pad(odds.surface(a, b)[0], (0, 1))[codes[a], codes[b]]
         for a, b in islice(odds.pair_variances, 10)
     )
     return {

@@ -20,6 +20,7 @@ LAYERS = [
     ["_scoring"],
     ["_parameters", "_search"],
     ["_encoding"],
+    ["_terms"],
     ["_export", "_plot", "_reading", "_saving"],
     ["_nodes"],
     ["_inference"],

@@ -1,6 +1,7 @@
 """The methods that say what a fitted model does, and why it predicts as it does."""
 
 import os
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,18 @@ from .._encoding.columns import unique_label
 from .._encoding.frames import as_table, raw_columns, row_index
 from .._files import replacing
 from .._jit import Array
-from .._model.decomposition import Decomposition, log_odds_of
-from .._model.effect_frames import (
-    by_importance,
-    curve_of,
-    effects_frame,
-    interactions_frame,
-    surface_of,
-)
 from .._model.explain import contributions
 from .._model.importance import feature_importances
+from .._model.log_odds import LogOdds, log_odds_of
+from .._model.overview import overview_of
 from .._model.predictor import Model
 from .._model.reasons import row_reasons
 from .._model.shares import class_shares
-from .._plot.curves import Curve, Surface, percent
+from .._plot.curves import percent
 from .._plot.effect_charts import draw_effects
-from .._plot.model_page import render_page
+from .._plot.model_page import Setting, render_page
 from .._plot.waterfall import draw_waterfall
-from .overview import overview_of
+from .._terms.effects import Curve, Surface, effects_frame, interactions_frame
 from .training import find_node
 
 _MOST_CHARTS = 24
@@ -83,7 +78,7 @@ class Readable:
         >>> effects.query("column == 'worst area'")["share"].round(1).tolist()
         [0.2, 0.2, 0.2, 0.2, 0.2]
         """
-        return effects_frame(log_odds_of(self._additive(), *self._sides(label, versus)))
+        return effects_frame(self._log_odds(label, versus).curves)
 
     def interactions(self, *, label: Any = None, versus: Any = None) -> pd.DataFrame:
         """The pairs of columns that add to the log-odds beyond their own effects.
@@ -107,7 +102,7 @@ class Readable:
         >>> TANClassifier().fit(X, y).interactions().shape
         (29, 3)
         """
-        return interactions_frame(log_odds_of(self._additive(), *self._sides(label, versus)))
+        return interactions_frame(self._log_odds(label, versus).decomposition, self._model.inputs)
 
     def reasons(self, X: Any, *, label: Any = None, versus: Any = None) -> pd.DataFrame:
         """Each column's part in each row's log P(label) − log P(versus): its Shapley value.
@@ -134,12 +129,12 @@ class Readable:
         >>> bool(((model.reasons(X).sum(axis=1) > 0) == model.predict(X)).all())
         True
         """
-        odds = log_odds_of(self._additive(), *self._sides(label, versus))
+        log_odds = self._log_odds(label, versus)
         table = self._checked(X)
         names = [column.name for column in self._model.inputs]
         labels = list(table.columns) if isinstance(table, pd.DataFrame) else names
         labels.append(unique_label("(base)", labels))
-        reasons = row_reasons(odds, self._encode(table))
+        reasons = row_reasons(log_odds, self._encode(table))
         return pd.DataFrame(reasons.T, row_index(table), labels, copy=False)
 
     def explain(self, X: Any) -> pd.DataFrame:
@@ -196,16 +191,18 @@ class Readable:
         >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
         >>> figure = TANClassifier().fit(X, y).plot_effects(["worst area", (0, 2)])
         """
-        model, sides = self._additive(), self._sides(label, versus)
-        odds, title = log_odds_of(model, *sides), self._scale(*sides)
+        log_odds = self._log_odds(label, versus)
+        title = self._scale(log_odds.label, log_odds.versus)
         if columns is None:
-            columns = by_importance(odds)[:_MOST_CHARTS]
-            if len(columns) < len(model.inputs):
-                title += f" (the {len(columns)} most important of {len(model.inputs):,} columns)"
+            columns = log_odds.decomposition.by_importance()[:_MOST_CHARTS]
+            n_columns = len(self._model.inputs)
+            if len(columns) < n_columns:
+                title += f" (the {len(columns)} most important of {n_columns:,} columns)"
         is_pair = isinstance(columns, tuple) and len(columns) == 2
         if is_pair or not pd.api.types.is_list_like(columns):
             columns = [columns]
-        if not (panels := [_panel(odds, item) for item in columns]):
+        panels = [_panel(log_odds, item) for item in columns]
+        if not panels:
             raise ValueError("columns is empty. Name at least one, or pass None.")
         return draw_effects(panels, title)
 
@@ -278,16 +275,19 @@ class Readable:
         >>> "worst area" in TANClassifier().fit(X, y).to_html()
         True
         """
-        page = render_page(overview_of(self, self._additive(), *self._sides(label, versus)))
+        log_odds = self._log_odds(label, versus)
+        classes = list(map(str, self.classes_))
+        page = render_page(overview_of(log_odds, classes, type(self).__name__, _settings(self)))
         if path is None:
             return page
         with replacing(path) as draft:
             draft.write_text(page, encoding="utf-8")
         return None
 
-    def _additive(self) -> Model:
-        """The model, if its log-odds are a sum of terms."""
-        model, name = self._fitted(), type(self).__name__
+    def _log_odds(self, label: Any, versus: Any) -> LogOdds:
+        """Of two classes, if the model's log-odds are a sum of terms."""
+        model = self._fitted()
+        name = type(self).__name__
         if not model.n_classes:
             raise ValueError(f"This {name} was fitted without y, so it has no log-odds to read.")
         if model.n_classes < 2:
@@ -297,7 +297,7 @@ class Readable:
                 f"The log-odds of this {name} are not a sum of terms, because "
                 f"{model.why_not_additive}. Use explain or plot_explanation."
             )
-        return model
+        return log_odds_of(model, *self._sides(label, versus))
 
     def _sides(self, label: Any, versus: Any) -> tuple[int, int]:
         """The places of the two classes that a reading of the whole model compares."""
@@ -326,14 +326,23 @@ class Readable:
         return f"Log-odds of {self.class_node_} = {classes[one]} against {classes[other]}"
 
 
-def _panel(odds: Decomposition, item: Any) -> Curve | Surface:
-    names = [column.name for column in odds.model.inputs]
+def _panel(log_odds: LogOdds, item: Any) -> Curve | Surface:
+    names = [column.name for column in log_odds.model.inputs]
     if not pd.api.types.is_list_like(item):
-        return curve_of(odds, find_node(item, names, "columns"))
+        return log_odds.curves[find_node(item, names, "columns")]
     nodes = [find_node(name, names, "columns") for name in item]
     if len(nodes) != 2 or nodes[0] == nodes[1]:
         raise ValueError(f"A heat map takes two different columns; got {item!r}.")
-    return surface_of(odds, *nodes)
+    return log_odds.surface(*nodes)
+
+
+def _settings(estimator: Any) -> list[Setting]:
+    settings = []
+    for field in fields(estimator):
+        value = repr(getattr(estimator, field.name))
+        meaning = estimator._parameters[field.name][1].replace("`", "")
+        settings.append(Setting(field.name, value, value != repr(field.default), meaning))
+    return settings
 
 
 def _describe(name: str, value: Any) -> str:

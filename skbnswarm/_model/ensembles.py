@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from .._jit import Array
-from .lookup import Lookup, make_lookup
+from .._terms.model import TermModel, log_sum_exp
 from .predictor import Model
 
 
@@ -53,6 +53,17 @@ class MixtureModel(Model):
     def why_not_additive(self) -> str:
         return "it averages its networks' probabilities"
 
+    def _predict_known(self, codes: Array, rows: slice) -> Array:
+        scores = log_sum_exp(np.array([model.predict(codes, rows) for model in self._term_models]))
+        return scores - log_sum_exp(scores)
+
+    def _summed_out_scores(self, codes: Array) -> Array:
+        return log_sum_exp(self._member_scores(codes))
+
     @cached_property
-    def _lookups(self) -> list[Lookup]:
-        return [make_lookup(self._terms(index, 1.0)) for index in range(len(self.members))]
+    def _term_models(self) -> list[TermModel]:
+        """Each member's log joint probabilities."""
+        return [
+            TermModel.of(self.member_terms(index).values(), self.n_classes)
+            for index in range(len(self.members))
+        ]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._jit import Array
+from .._terms.model import log_sum_exp
 from .ensembles import MixtureModel
-from .predictor import Model, log_sum_exp
+from .predictor import Model
 
 
 def contributions(model: Model, codes: Array) -> Array:

@@ -8,9 +8,9 @@ from scipy.special import xlogy
 
 from .._jit import Array
 from .._network.network import coded_of
-from .decomposition import Decomposition
+from .._terms.decomposition import Decomposition
 from .predictor import Model
-from .shares import class_shares
+from .shares import class_shares, training_shares
 
 _ROUNDING = 1e-24  # A variance that is only the error of the arithmetic.
 
@@ -25,7 +25,8 @@ def _variance_credit(model: Model) -> Array:
     """Over all pairs of classes, each weighted by how common both are."""
     shares = class_shares(model)
     contrasts = np.sqrt(shares)[:, None] * (np.eye(len(shares)) - shares)
-    variances = Decomposition(model, contrasts).variances
+    scores = model.term_model.combined(contrasts)
+    variances = Decomposition(scores, training_shares(model)).variances
     return np.where(variances > _ROUNDING, variances, 0)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,8 +13,9 @@ from .._jit import Array
 from .._network.network import BayesianNetwork
 from .._parameters.monotone import find_pools, pool_chances, pooled_table
 from .._parameters.smoothing import probabilities
+from .._terms.model import TermModel, log_sum_exp
+from .._terms.term import Axis, Term
 from .gaussian_factors import GaussianFactors
-from .lookup import Axis, Lookup, look_up, make_lookup
 from .member import Member, n_values
 from .views import Views
 
@@ -103,25 +103,30 @@ class Model:
             for member, tables in zip(self.members, self.tables)
         ]
 
+    @cached_property
+    def term_model(self) -> TermModel:
+        """What predicts the rows that have no unknown value."""
+        share = 1 / len(self.members)
+        terms = [
+            Term(term.axes, share * term.values)
+            for index in range(len(self.members))
+            for term in self.member_terms(index).values()
+        ]
+        return TermModel.of(
+            [*terms, *self.gaussian_terms().values()], self.n_classes, "log_softmax"
+        )
+
     def log_proba(self, codes: Array) -> Iterator[tuple[slice, Array]]:
         """Ranges of rows with their log-probabilities, classes by rows, in bounded memory."""
         n_rows, step = codes.shape[1], max(256, _SCORES_PER_PASS // self.n_classes)
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))
-            scores = [look_up(lookup, codes, rows.start, rows.stop) for lookup in self._lookups]
-            if len(unknown := self.rows_with_unknowns(codes[:, rows])):
-                some = codes[:, start + unknown]
-                joints = [
-                    self.joint(index, self.views.recode(some, index)).T
-                    for index in range(len(self.members))
-                ]
-                for out, joint in zip(scores, joints if len(scores) > 1 else [np.mean(joints, 0)]):
-                    out[:, unknown] = joint
-                for own, _, parts in self.gaussian_parts(some):
-                    scores[0][:, unknown[own]] += parts.sum(axis=0)
-            total = scores[0] if len(scores) == 1 else log_sum_exp(np.array(scores))
-            total -= log_sum_exp(total)
-            yield rows, total
+            logs = self._predict_known(codes, rows)
+            unknown = self.rows_with_unknowns(codes[:, rows])
+            if len(unknown):
+                scores = self._summed_out_scores(codes[:, start + unknown])
+                logs[:, unknown] = scores - log_sum_exp(scores)
+            yield rows, logs
 
     def joint(self, index: int, codes: Array) -> Array:
         """One member's scores from its own codes, rows by classes, with unknowns summed out."""
@@ -135,19 +140,21 @@ class Model:
             table = pool_chances(table, self._pools[index][node])
         return np.log(np.maximum(table, _LEAST_CHANCE))
 
-    def class_tables(self, index: int) -> Iterator[tuple[int, list[Axis], Array]]:
-        """Each node whose factor mentions the class, its other axes, and its logs, class first."""
-        member, target = self.members[index], self.target
-        for node in range(len(member.columns)):
-            family = member.family(node)
-            if target in family:
-                table = np.moveaxis(self.log_factor(index, node), family.index(target), 0)
-                yield node, [self.axis(index, other) for other in family if other != target], table
+    def member_terms(self, index: int) -> dict[int, Term]:
+        """By node, what its factor adds to one member's scores, if it mentions the class."""
+        terms = {}
+        for node in range(self.target + 1):
+            family = self.members[index].family(node)
+            if self.target in family:
+                values = np.moveaxis(self.log_factor(index, node), family.index(self.target), 0)
+                axes = [self.axis(index, other) for other in family if other != self.target]
+                terms[node] = Term.of(axes, values)
+        return terms
 
-    def gaussian_tables(self) -> Iterator[tuple[Axis, Array]]:
-        """What the Gaussian factors add for each of their columns: classes by states."""
-        if self.gaussian is not None:
-            yield from ((self.axis(-1, node), own) for node, own in self.gaussian.tables.items())
+    def gaussian_terms(self) -> dict[int, Term]:
+        """By column, what the Gaussian factors add to the scores."""
+        tables = {} if self.gaussian is None else self.gaussian.tables
+        return {node: Term.of([self.axis(-1, node)], table) for node, table in tables.items()}
 
     def gaussian_parts(self, codes: Array) -> Iterator[tuple[Array, list[int], Array]]:
         """Sets of rows, the factors' nodes, and what these add: nodes by classes by rows."""
@@ -156,9 +163,10 @@ class Model:
                 yield rows, list(self.gaussian.tables), parts
 
     def axis(self, index: int, node: int) -> Axis:
-        """The node, and one member's state for each of its codes."""
-        states = self.views.maps[node][index]
-        return node, np.arange(self.views.columns[node].n_states + 1) if states is None else states
+        """One member's bin for each of the states that a column is encoded with."""
+        codes = self.views.maps[node][index]
+        bins = np.arange(self.views.columns[node].n_states) if codes is None else codes[:-1]
+        return Axis(node, bins)
 
     def rows_with_unknowns(self, codes: Array) -> Array:
         """The rows in which a value must be summed out."""
@@ -195,16 +203,20 @@ class Model:
             factors.append(Factors.build(member.parents, tables, observed, marginals))
         return factors
 
-    @cached_property
-    def _lookups(self) -> list[Lookup]:
-        indices = range(len(self.members))
-        share = 1 / len(indices)
-        terms = (term for index in indices for term in self._terms(index, share))
-        curves = (([axis], table) for axis, table in self.gaussian_tables())
-        return [make_lookup(chain(terms, curves))]
+    def _predict_known(self, codes: Array, rows: slice) -> Array:
+        return self.term_model.predict(codes, rows)
 
-    def _terms(self, index: int, share: float) -> Iterator[tuple[list[Axis], Array]]:
-        return ((axes, share * table) for _, axes, table in self.class_tables(index))
+    def _summed_out_scores(self, codes: Array) -> Array:
+        """For rows that have unknown values: (n_classes, n_rows)."""
+        scores = self._member_scores(codes).mean(axis=0)
+        for rows, _, parts in self.gaussian_parts(codes):
+            scores[:, rows] += parts.sum(axis=0)
+        return scores
+
+    def _member_scores(self, codes: Array) -> Array:
+        """Of shape (n_members, n_classes, n_rows), with unknown values summed out."""
+        indices = range(len(self.members))
+        return np.array([self.joint(index, self.views.recode(codes, index)).T for index in indices])
 
     @cached_property
     def _unknown_codes(self) -> Array:
@@ -215,9 +227,3 @@ class Model:
             column.n_states if node in used and node != self.target and column.n_states > 1 else -1
             for node, column in enumerate(self.views.columns)
         ])  # fmt: skip
-
-
-def log_sum_exp(scores: Array) -> Array:
-    """Over the first axis. SciPy's takes longer than the whole of a one-row prediction."""
-    highest = scores.max(axis=0)
-    return highest + np.log(np.exp(scores - highest).sum(axis=0))

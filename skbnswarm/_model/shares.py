@@ -21,7 +21,7 @@ def training_shares(model: Model) -> list[Array]:
         for index, own in enumerate(tallies):
             if node not in own:
                 continue
-            states = model.axis(index, node)[1][:-1]
+            states = model.axis(index, node).bins
             ends = np.flatnonzero(np.diff(states, append=-1))
             tally = own[node] if own[node].any() else np.ones_like(own[node])
             below[ends] += np.cumsum(tally)[states[ends]] / tally.sum()

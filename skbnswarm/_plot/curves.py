@@ -2,94 +2,80 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from .._encoding.columns import Bins, Column
+from .._encoding.columns import Bins
 from .._jit import Array
+from .._terms.effects import Curve, Surface
 
-RAISES, LOWERS, NEUTRAL = "#d1603d", "#2f6fb0", "#9aa5b1"
+RAISES = "#d1603d"
+LOWERS = "#2f6fb0"
+NEUTRAL = "#9aa5b1"
 _N_BARS = 24
 _MARGIN = 0.05  # of the whole span: the least room for each of the two open ranges
 _BULK = 0.99  # A wild effect in a handful of rows must not flatten every chart.
 _DAY = 86_400
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """One column's effect, with its spread and the share of the rows, by state."""
-
-    column: Column
-    effects: Array
-    spreads: Array
-    shares: Array
-    ends: tuple[float, float] | None  # of a numeric column: its lowest and highest typical value
-
-    @cached_property
-    def edges(self) -> Array | None:
-        """Where each range starts and stops on a number line; None if the states are just named."""
-        if not isinstance(self.column, Bins) or self.column.exact or self.ends is None:
-            return None
-        cuts, (low, high) = self.column.cuts.tolist(), self.ends
-        if not cuts or not math.isfinite(2 * (high - low)):
-            return None
-        if self.column.unit == "integer" and not (self.column.cuts % 1).any():
-            # A whole number then lies in the middle of its step, and not on the riser.
-            cuts, low, high = [cut + 0.5 for cut in cuts], low - 0.5, high + 0.5
-        margin = _MARGIN * (high - low)
-        return np.array([min(low, cuts[0] - margin), *cuts, max(high, cuts[-1] + margin)])
-
-    def named_states(self, most: int) -> Array:
-        """The states that are not on the number line: all, or the weightiest, in their order."""
-        first = 0 if self.edges is None else len(self.edges) - 1
-        weights = (self.shares * np.abs(self.effects))[first:]
-        if self.column.gap:
-            weights[-1] = np.inf
-        return first + np.sort(np.argsort(-weights, kind="stable")[:most])
-
-    def beyond(self, reach: float) -> list[int]:
-        """On each side of a scale, the range that runs furthest off it, if one does."""
-        assert self.edges is not None
-        effects = self.effects[: len(self.edges) - 1]
-        return [int((s * effects).argmax()) for s in (-1, 1) if (s * effects).max() > reach]
-
-    def histogram(self) -> tuple[Array, Array]:
-        """Edges of equal bars on the number line, and the share of the rows in each."""
-        assert self.edges is not None
-        bars = np.linspace(self.edges[0], self.edges[-1], _N_BARS + 1)
-        below = np.append(0, np.cumsum(self.shares[: len(self.edges) - 1]))
-        return bars, np.diff(np.interp(bars, self.edges, below))
-
-    def ticks(self) -> tuple[Array, list[str]]:
-        """A few round values on the number line, written in the column's unit."""
-        assert self.edges is not None and isinstance(self.column, Bins)
-        low, high, unit = self.edges[0], self.edges[-1], self.column.unit
-        if unit in ("integer", "number"):
-            are_short = high - low > 0.1 and max(-low, high) < 1000
-            places = round_numbers(low, high, 4 if are_short else 3)
-            return places, [f"{place:,.12g}" for place in places]
-        by_day = high - low > 4 * _DAY
-        scale = _DAY if by_day else 1
-        places = scale * round_numbers(low / scale, high / scale, 2)
-        if unit == "duration":
-            return places, [
-                f"{place / scale:,.12g} {'days' if by_day else 's'}" for place in places
-            ]
-        times = pd.to_datetime(np.round(places).astype("datetime64[s]"), utc=True)
-        times = times.tz_convert(self.column.timezone or "UTC")
-        return places, list(times.strftime("%Y-%m-%d" if by_day else "%m-%d %H:%M"))
+def range_edges(curve: Curve) -> Array | None:
+    """Where each range starts and stops on a number line; None if the states are just named."""
+    column = curve.column
+    if not isinstance(column, Bins) or column.exact or curve.ends is None:
+        return None
+    cuts = column.cuts
+    low, high = map(float, curve.ends)
+    if not len(cuts) or not math.isfinite(2 * (high - low)):
+        return None
+    if column.unit == "integer" and not (cuts % 1).any():
+        # Put a whole number in the middle of its step, and not at the jump between two steps.
+        cuts = cuts + 0.5
+        low -= 0.5
+        high += 0.5
+    margin = _MARGIN * (high - low)
+    return np.array([min(low, cuts[0] - margin), *cuts, max(high, cuts[-1] + margin)])
 
 
-@dataclass(frozen=True, eq=False)
-class Surface:
-    """What two columns add to their own curves, by the states of the first and of the second."""
+def named_states(curve: Curve, most: int) -> Array:
+    """The states that are not on the number line. Of too many, those that move the most rows."""
+    edges = range_edges(curve)
+    first = 0 if edges is None else len(edges) - 1
+    weights = (curve.shares * np.abs(curve.effects))[first:]
+    if curve.column.gap:
+        weights[-1] = np.inf
+    return first + np.sort(np.argsort(-weights, kind="stable")[:most])
 
-    first: Curve
-    second: Curve
-    values: Array
+
+def off_scale(effects: Array, limit: float) -> list[int]:
+    """The positions of the lowest and the highest effect, where they lie beyond ±limit."""
+    return [int((sign * effects).argmax()) for sign in (-1, 1) if (sign * effects).max() > limit]
+
+
+def histogram(curve: Curve, edges: Array) -> tuple[Array, Array]:
+    """The edges of equally wide bars on the number line, and the share of the rows in each."""
+    bar_edges = np.linspace(edges[0], edges[-1], _N_BARS + 1)
+    below = np.append(0, np.cumsum(curve.shares[: len(edges) - 1]))
+    return bar_edges, np.diff(np.interp(bar_edges, edges, below))
+
+
+def ticks_of(curve: Curve, edges: Array) -> tuple[Array, list[str]]:
+    """A few round values on the number line, and their labels in the column's unit."""
+    column = curve.column
+    assert isinstance(column, Bins)
+    low, high = edges[[0, -1]]
+    if column.unit in ("integer", "number"):
+        are_short = high - low > 0.1 and max(-low, high) < 1000
+        ticks = round_numbers(low, high, 4 if are_short else 3)
+        return ticks, [f"{tick:,.12g}" for tick in ticks]
+    by_day = high - low > 4 * _DAY
+    scale = _DAY if by_day else 1
+    ticks = scale * round_numbers(low / scale, high / scale, 2)
+    if column.unit == "duration":
+        return ticks, [f"{tick / scale:,.12g} {'days' if by_day else 's'}" for tick in ticks]
+    times = pd.to_datetime(np.round(ticks).astype("datetime64[s]"), utc=True)
+    times = times.tz_convert(column.timezone or "UTC")
+    return ticks, list(times.strftime("%Y-%m-%d" if by_day else "%m-%d %H:%M"))
 
 
 def round_numbers(low: float, high: float, most_steps: int) -> Array:

@@ -8,7 +8,20 @@ import numpy as np
 
 from .._extras import require
 from .._jit import Array
-from .curves import LOWERS, NEUTRAL, RAISES, Curve, Surface, depth_of, reach_of, round_numbers
+from .._terms.effects import Curve, Surface
+from .curves import (
+    LOWERS,
+    NEUTRAL,
+    RAISES,
+    depth_of,
+    histogram,
+    named_states,
+    off_scale,
+    range_edges,
+    reach_of,
+    round_numbers,
+    ticks_of,
+)
 from .lettering import LITERAL, printable
 
 _MOST_NAMED = 12
@@ -40,7 +53,7 @@ def draw_effects(panels: Sequence[Curve | Surface], title: str) -> Any:
 
 def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
     """A line over the ranges, then a mark for each named state, with the rows beneath both."""
-    named, edges = curve.named_states(_MOST_NAMED), curve.edges
+    named, edges = named_states(curve, _MOST_NAMED), range_edges(curve)
     title, floor = printable(curve.column.name, 30), -reach * (1 + 2 * _STRIP)
     lower, middle, upper = (
         np.clip(curve.effects + side * curve.spreads, -reach, reach) for side in (-1, 0, 1)
@@ -57,10 +70,10 @@ def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
         band = {"baseline": lower[ranges], "fill": True, "alpha": 0.2, "linewidth": 0}
         ax.stairs(upper[ranges], edges, color=LOWERS, **band)
         ax.stairs(middle[ranges], edges, baseline=None, color=_INK, linewidth=1.5, clip_on=False)
-        for state in curve.beyond(reach):
+        for state in off_scale(curve.effects[: len(edges) - 1], reach):
             _mark_overflow(ax, edges[state : state + 2].mean(), curve.effects[state], reach)
-        sides, shares = curve.histogram()
-        width, (ticks, labels) = sides[1] - sides[0], curve.ticks()
+        sides, shares = histogram(curve, edges)
+        width, (ticks, labels) = sides[1] - sides[0], ticks_of(curve, edges)
         places = np.full(len(named), edges[-1] + 4 * width)
         bars = np.append(sides[:-1] + width / 2, places)
         shares = np.append(shares, curve.shares[named])
@@ -108,12 +121,12 @@ def _draw_surface(ax: Any, surface: Surface, depth: float) -> None:
 
 def _lay_out(axis: Any, curve: Curve) -> tuple[Array, Array]:
     """Label one side of a heat map, and give its cells' edges and states."""
-    named, edges = curve.named_states(_MOST_NAMED), curve.edges
+    named, edges = named_states(curve, _MOST_NAMED), range_edges(curve)
     axis.set_label_text(printable(curve.column.name, 30), **LITERAL)
     if edges is None:
         _name_ticks(axis, curve, named)
         return np.arange(len(named) + 1) - 0.5, named
-    (ticks, labels), width = curve.ticks(), (edges[-1] - edges[0]) / 6
+    (ticks, labels), width = ticks_of(curve, edges), (edges[-1] - edges[0]) / 6
     if len(named):
         clear = np.flatnonzero(ticks < edges[-1] - width * (axis.axis_name == "x"))
         ticks = np.append(ticks[clear], edges[-1] + width / 2)

@@ -3,17 +3,39 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._jit import Array
-from .curves import LOWERS, RAISES, Curve, Surface, depth_of, percent, reach_of, round_numbers
+from .._terms.effects import Curve, Surface
+from .curves import (
+    LOWERS,
+    RAISES,
+    depth_of,
+    histogram,
+    named_states,
+    off_scale,
+    percent,
+    range_edges,
+    reach_of,
+    round_numbers,
+    ticks_of,
+)
 from .lettering import printable
 
 _MOST_NAMED, _MOST_CELLS = 20, 8
 # A chart's frame within its picture, which is 320 by 190.
 _LEFT, _RIGHT, _GAP, _TOP, _BOTTOM, _FLOOR = 56.0, 304.0, 294.0, 8.0, 144.0, 170.0
+
+
+class Setting(NamedTuple):
+    """One of the estimator's parameters."""
+
+    name: str
+    value: str
+    was_set: bool
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -25,7 +47,7 @@ class Overview:
     versus: str
     classes: Sequence[tuple[str, float]]  # with their shares of the rows
     n_rows: float
-    base_chance: float
+    base_probability: float
     curves: Sequence[tuple[Curve, float]]  # with their importance, highest first
     pairs: Sequence[tuple[Surface, float]]  # with their shares of the variance
     held_by_curves: float
@@ -33,7 +55,7 @@ class Overview:
     n_networks: int
     edges: Sequence[tuple[str, str, int]]  # with how many networks have them
     estimator: str
-    settings: Sequence[tuple[str, str, bool, str]]  # name, value, whether it was set, meaning
+    settings: Sequence[Setting]
 
 
 def render_page(overview: Overview) -> str:
@@ -66,10 +88,11 @@ def _factor(effect: float) -> str:
 def _chart(curve: Curve, reach: float) -> dict[str, Any]:
     """A line for ranges, or bars for named states; and every state's numbers."""
     rows = list(zip(curve.column.states, curve.effects, curve.shares))
-    if curve.edges is not None:
-        return {"line": _line(curve, curve.edges, reach), "rows": rows}
+    edges = range_edges(curve)
+    if edges is not None:
+        return {"line": _line(curve, edges, reach), "rows": rows}
     bars = []
-    for state in curve.named_states(_MOST_NAMED):
+    for state in named_states(curve, _MOST_NAMED):
         band = curve.effects[state] + curve.spreads[state] * np.array([-1, 0, 1])
         lower, end, upper = np.interp(band, [-reach, reach], [0, 100])
         bar = f"left:{min(end, 50):.1f}%;width:{abs(end - 50):.1f}%"
@@ -92,11 +115,14 @@ def _line(curve: Curve, edges: Array, reach: float) -> dict[str, Any]:
 
     middle = down(curve.effects)
     upper, lower = down(curve.effects + curve.spreads), down(curve.effects - curve.spreads)
-    sides, shares = curve.histogram()
+    sides, shares = histogram(curve, edges)
     shares = np.append(shares, curve.shares[n_ranges:])
     tops = (_FLOOR - 22 * shares / shares.max()).round(1)
-    extremes = [*curve.effects[curve.beyond(reach)], *curve.effects[n_ranges:]]
-    ticks, labels = curve.ticks()
+    extremes = [
+        *curve.effects[off_scale(curve.effects[:n_ranges], reach)],
+        *curve.effects[n_ranges:],
+    ]
+    ticks, labels = ticks_of(curve, edges)
     clear = across(ticks) < (_GAP - 44 if curve.column.gap else math.inf)
     # Levels at powers of 2, or of 10 for a wide scale, give round factors.
     unit = math.log(2 if reach < math.log(100) else 10)
@@ -126,10 +152,11 @@ def _groups(curve: Curve) -> tuple[list[str], Array]:
     """A few named groups of states, and each state's weight within each."""
     states, weights = curve.column.states, curve.shares + 1e-12
     commonest = np.sort(np.argsort(-weights, kind="stable")[:_MOST_CELLS])
-    named = commonest if curve.edges is None else curve.named_states(1)
+    edges = range_edges(curve)
+    named = commonest if edges is None else named_states(curve, 1)
     groups = {str(states[state]): [state] for state in named}
-    if curve.edges is not None:
-        own = weights[: len(curve.edges) - 1]
+    if edges is not None:
+        own = weights[: len(edges) - 1]
         fifths = np.floor(5 * (np.cumsum(own) - own / 2) / own.sum())
         runs = np.split(np.arange(len(own)), np.flatnonzero(np.diff(fifths)) + 1)
         groups = {**{_range_name(states, run): run.tolist() for run in runs}, **groups}

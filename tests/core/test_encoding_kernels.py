@@ -8,7 +8,6 @@ from skbnswarm._encoding.binning import entropy_cuts
 from skbnswarm._encoding.cells import as_written
 from skbnswarm._encoding.columns import Bins, Categories
 from skbnswarm._encoding.learning import _tally
-from skbnswarm._model.lookup import look_up, make_lookup
 
 
 @pytest.mark.parametrize("n_cuts", [0, 1, 2, 3, 8, 100])
@@ -68,18 +67,3 @@ def test_entropy_cuts_are_fayyad_and_iranis():
             assert entropy_cuts(histogram, None).tolist() == expected
             n_cuts.add(len(expected))
     assert {0, 1, 3} <= n_cuts
-
-
-def test_lookup_sums_one_cell_of_each_table():
-    rng = np.random.default_rng(0)
-    codes = rng.integers(6, size=(3, 2600)).astype(np.uint8)
-    terms = []
-    for columns in [], [1], [2, 0], [0, 1, 2]:
-        sizes = rng.integers(2, 6, size=len(columns))
-        axes = [(column, rng.integers(size, size=6)) for column, size in zip(columns, sizes)]
-        terms.append((axes, rng.normal(size=(4, *sizes))))
-    expected = sum(
-        table[:, *(states[codes[column]] for column, states in axes)].reshape(4, -1)
-        for axes, table in terms
-    )
-    np.testing.assert_allclose(look_up(make_lookup(terms), codes, 7, 2590), expected[:, 7:2590])

@@ -1,0 +1,56 @@
+"""A decomposition's curves and pairs, with the names and units that the user knows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._encoding.columns import Bins, Column
+from .._jit import Array
+from .decomposition import Decomposition
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One column's effect. Every array is (n_states,)."""
+
+    column: Column
+    effects: Array
+    spreads: Array
+    shares: Array  # of the training rows
+    ends: tuple[float, float] | None  # of a numeric column: its lowest and highest typical value
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """What two columns add to their own curves."""
+
+    first: Curve
+    second: Curve
+    values: Array  # (first's states, second's states)
+
+
+def effects_frame(curves: Iterable[Curve]) -> pd.DataFrame:
+    rows: list[tuple[Any, ...]] = []
+    for curve in curves:
+        column = curve.column
+        low = np.full(column.n_states, np.nan)
+        high = np.full(column.n_states, np.nan)
+        if isinstance(column, Bins):
+            low[: len(column.medians)] = [-np.inf, *column.cuts]
+            high[: len(column.medians)] = [*column.cuts, np.inf]
+        names = [column.name] * column.n_states
+        rows += zip(names, column.states, low, high, curve.effects, curve.spreads, curve.shares)
+    return pd.DataFrame(
+        rows, columns=["column", "value", "low", "high", "effect", "spread", "share"]
+    )
+
+
+def interactions_frame(decomposition: Decomposition, columns: Sequence[Column]) -> pd.DataFrame:
+    rows = [
+        (columns[first].name, columns[second].name, variance**0.5)
+        for (first, second), variance in decomposition.pair_variances.items()
+    ]
+    return pd.DataFrame(rows, columns=["first", "second", "strength"]).astype({"strength": float})
