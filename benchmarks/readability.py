@@ -13,8 +13,8 @@ import rivals
 import skbnswarm as bn
 from common import classification_sets, parser, show, target
 from skbnswarm._encoding.frames import encode, raw_columns
+from skbnswarm._ensemble.log_odds import log_odds_of
 from skbnswarm._estimators.base import model_of
-from skbnswarm._model.log_odds import log_odds_of
 
 Sets = dict[str, tuple[pd.DataFrame, pd.Series]]
 

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._counts.table import dense_counts
+from .._ensemble.ensembles import MixtureModel
+from .._ensemble.importance import information
+from .._ensemble.member import count_member
+from .._ensemble.predictor import Model
 from .._jit import Array
 from .._limits import check_limit, check_table
-from .._model.ensembles import MixtureModel
-from .._model.importance import information
-from .._model.member import count_member
-from .._model.predictor import Model
 from .base import History, with_parameters
 from .classifier import Classifier
 from .parameters import CUTS, PARAMETERS, Parameter, documented, one_of, whole

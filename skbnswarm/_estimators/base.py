@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from .._encoding.frames import as_table, column_names, encode, raw_columns
+from .._ensemble.importance import edge_strengths
+from .._ensemble.predictor import Model
 from .._jit import Array
-from .._model.importance import edge_strengths
-from .._model.predictor import Model
 from .._network.network import BayesianNetwork
 from .._saving.model_records import pack_model, unpack_model
 from .._saving.pickles import PickledByPublicName

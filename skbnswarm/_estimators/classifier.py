@@ -12,9 +12,9 @@ from .._encoding.columns import Column
 from .._encoding.frames import as_table, column_names, node_names
 from .._encoding.labels import encode_labels, read_labels
 from .._encoding.learning import Recipe
+from .._ensemble.predictor import Model
+from .._ensemble.update import updated
 from .._jit import Array
-from .._model.predictor import Model
-from .._model.update import updated
 from .base import History, NetworkEstimator
 from .parameters import check_parameters
 from .running import Run, RunSettings, running

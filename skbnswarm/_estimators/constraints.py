@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from .._counts.table import is_continuous
+from .._ensemble.member import count_cells
 from .._graph.families import parent_lists, toggle
 from .._graph.rules import FORBIDDEN, Rules, make_rules, may_add, required_graph
 from .._jit import Array
 from .._limits import MAX_MODEL_CELLS, MAX_PARENTS, check_model, check_table
-from .._model.member import count_cells
 from .._network.edge_lists import edge_list
 from .training import Training, find_node
 

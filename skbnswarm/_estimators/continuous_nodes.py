@@ -13,8 +13,8 @@ from .._encoding.columns import Bins, Column
 from .._encoding.continuous import MAX_MAGNITUDE, Continuous
 from .._encoding.learning import Recipe
 from .._encoding.matching import listing
+from .._ensemble.views import Views
 from .._jit import Array
-from .._model.views import Views
 from .parameters import NONE, Kind, one_of
 from .training import Training, find_columns
 

@@ -9,10 +9,10 @@ from joblib import Parallel, delayed, effective_n_jobs
 from .._counts.table import distinct
 from .._encoding.columns import Column
 from .._encoding.learning import Recipe
+from .._ensemble.ensembles import ProductModel
+from .._ensemble.member import Member
+from .._ensemble.predictor import Model
 from .._jit import Array
-from .._model.ensembles import ProductModel
-from .._model.member import Member
-from .._model.predictor import Model
 from .base import History
 from .classifier import Classifier
 from .factor_fitting import with_gaussian_factors

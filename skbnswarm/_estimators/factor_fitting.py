@@ -10,17 +10,17 @@ from scipy.special import ndtri
 from .._counts.table import Table, dense_counts, take_rows, thin
 from .._encoding.binning import TAIL
 from .._encoding.columns import Bins, Column
-from .._jit import Array
-from .._model.gaussian_factors import (
+from .._ensemble.blending import HeldOut, blend
+from .._ensemble.gaussian_factors import (
     MOST_VARIABLES,
     GaussianFactors,
     Variable,
     moments_of,
     values_of,
 )
-from .._model.member import Member
-from .._parameters.blending import HeldOut, blend
-from .._parameters.regressions import Regressions, choose_families
+from .._ensemble.member import Member
+from .._ensemble.regressions import Regressions, choose_families
+from .._jit import Array
 from .._scoring.network_scores import held_out_scores
 from .._scoring.rows import max_rows
 from .member_fitting import Blueprint, pooled_rows

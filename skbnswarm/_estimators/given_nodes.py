@@ -12,8 +12,8 @@ from .._encoding.columns import Categories, Column
 from .._encoding.continuous import Continuous
 from .._encoding.frames import empty_codes, encode
 from .._encoding.matching import listing
+from .._ensemble.views import Views
 from .._jit import Array
-from .._model.views import Views
 from .._network.coded import CodedNetwork
 from .training import Training
 

@@ -13,13 +13,13 @@ from .._encoding.continuous import numbers_of
 from .._encoding.frames import as_table, column_names, encode, node_names, raw_columns, row_index
 from .._encoding.labels import read_weights
 from .._encoding.learning import Recipe
+from .._ensemble.member import count_member
+from .._ensemble.network_model import NetworkModel
+from .._ensemble.predictor import Model
 from .._inference.pieces import as_tables
 from .._jit import Array
 from .._learning.em import Estimate, Likelihood, converge
 from .._limits import MAX_PSEUDO_COUNT
-from .._model.member import count_member
-from .._model.network_model import NetworkModel
-from .._model.predictor import Model
 from .._network.mixed_rows import log_likelihood_of
 from .._network.network import coded_of
 from .._search.progress import Progress

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
+from .._counts.smoothing import BACKOFF_STRENGTH, probabilities
 from .._counts.table import Table, dense_counts, take_rows, take_variables, thin, unit_rows
 from .._encoding.columns import Column
+from .._ensemble.member import Member, count_member, n_values
+from .._ensemble.monotone import find_pools
 from .._graph.families import parent_lists
 from .._graph.rules import FORBIDDEN, Rules, free_edges, required_graph
 from .._jit import Array
 from .._limits import MAX_MODEL_CELLS, MAX_SEARCH_CELLS, MAX_TABLE_CELLS
-from .._model.member import Member, count_member, n_values
-from .._parameters.monotone import find_pools
-from .._parameters.smoothing import BACKOFF_STRENGTH, probabilities
-from .._parameters.weights import reweighted
 from .._scoring.blocks import make_blocks
 from .._scoring.family_scores import Scorer, make_scorer
 from .._scoring.fitness import EdgeFitness, Fitness, evaluate
 from .._scoring.pairwise import information, relevance, shortlist
 from .._scoring.rows import EDGE_COST, RowFitness, make_row_fitness, max_rows
+from .._scoring.weights import reweighted
 from .._search import iterating, tan
 from .._search.problem import Problem
 from .._search.progress import Progress

@@ -12,6 +12,7 @@ from scipy.sparse import coo_array
 from scipy.special import logsumexp, xlogy
 
 from .._counts.moments import sum_products
+from .._counts.smoothing import probabilities
 from .._counts.table import Table, dense_counts, distinct, is_continuous, make_table
 from .._encoding.columns import Column
 from .._inference.pieces import as_tables
@@ -22,7 +23,6 @@ from .._network.coded import CodedNetwork
 from .._network.linear import condition
 from .._network.mixed_rows import MixedRows
 from .._nodes.least_squares import Scales, cell_floors, fit_likelihood, regress
-from .._parameters.smoothing import probabilities
 from .._saving.network_records import regression_shape
 from .._search.progress import Progress
 

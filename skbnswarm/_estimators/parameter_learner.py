@@ -9,13 +9,13 @@ import numpy as np
 from .._counts.table import is_continuous
 from .._encoding.continuous import Continuous
 from .._encoding.matching import listing
+from .._ensemble.importance import information
+from .._ensemble.member import Member
+from .._ensemble.predictor import Model
 from .._jit import Array
 from .._learning.em import Estimate, Likelihood, ascend
 from .._learning.latent import overlapping_swarms, restarted_em
 from .._limits import MAX_PARENTS, MAX_STATES, check_table
-from .._model.importance import information
-from .._model.member import Member
-from .._model.predictor import Model
 from .._network.coded import CodedNetwork
 from .._network.network import BayesianNetwork, coded_of
 from .._search.progress import Progress

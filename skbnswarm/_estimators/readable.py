@@ -9,15 +9,15 @@ import pandas as pd
 
 from .._encoding.columns import unique_label
 from .._encoding.frames import as_table, raw_columns, row_index
+from .._ensemble.explain import contributions
+from .._ensemble.importance import feature_importances
+from .._ensemble.log_odds import LogOdds, log_odds_of
+from .._ensemble.overview import overview_of
+from .._ensemble.predictor import Model
+from .._ensemble.reasons import row_reasons
+from .._ensemble.shares import class_shares
 from .._files import replacing
 from .._jit import Array
-from .._model.explain import contributions
-from .._model.importance import feature_importances
-from .._model.log_odds import LogOdds, log_odds_of
-from .._model.overview import overview_of
-from .._model.predictor import Model
-from .._model.reasons import row_reasons
-from .._model.shares import class_shares
 from .._plot.curves import percent
 from .._plot.effect_charts import draw_effects
 from .._plot.model_page import Setting, render_page

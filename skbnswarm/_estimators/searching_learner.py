@@ -18,11 +18,11 @@ from .._counts.table import (
     without_blank_rows,
 )
 from .._encoding.matching import listing
+from .._ensemble.predictor import Model
 from .._graph.rules import FORBIDDEN, free_edges
 from .._jit import Array
 from .._learning.em import converge, fill_in
 from .._limits import MAX_SEARCH_CELLS
-from .._model.predictor import Model
 from .._scoring.family_scores import Scorer, make_scorer
 from .._scoring.own_score import OwnScore
 from .._scoring.pairwise import information, shortlist

@@ -12,9 +12,9 @@ from .._encoding.columns import Categories, Column, unique_label
 from .._encoding.frames import column_names, empty_codes, is_frame, node_names, raw_columns
 from .._encoding.labels import encode_labels, read_labels, read_weights
 from .._encoding.learning import Recipe, Rows, declared, learn_column, moved_codes
+from .._ensemble.views import Views
 from .._jit import Array
 from .._limits import MAX_STATES
-from .._model.views import Views
 
 
 @dataclass(frozen=True)

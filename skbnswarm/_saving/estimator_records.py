@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._encoding.continuous import Continuous
+from .._ensemble.network_model import NetworkModel
+from .._ensemble.predictor import Model
 from .._estimators.base import History, NetworkEstimator, histories_of, model_of, restore
 from .._estimators.learner import Learner
 from .._jit import Array
-from .._model.network_model import NetworkModel
-from .._model.predictor import Model
 from .checks import NewerFileError, expect, read_fields
 from .container import Arrays
 from .json_values import from_json, to_json

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._encoding.columns import Column
+from .._ensemble.gaussian_factors import MOST_VARIABLES, GaussianFactors, Variable
+from .._ensemble.regressions import MOST_PARENTS, ClassMoments
 from .._jit import Array
-from .._model.gaussian_factors import MOST_VARIABLES, GaussianFactors, Variable
-from .._parameters.regressions import MOST_PARENTS, ClassMoments
-from .._parameters.weights import MAX_WEIGHT
+from .._scoring.weights import MAX_WEIGHT
 from .checks import are_indices, expect, read_fields
 from .container import Arrays
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from .._encoding.binning import common_grid
 from .._encoding.columns import Bins, Categories, Column
+from .._ensemble.ensembles import MixtureModel, ProductModel
+from .._ensemble.member import Member
+from .._ensemble.network_model import NetworkModel
+from .._ensemble.predictor import Model
 from .._jit import Array
 from .._limits import MAX_PSEUDO_COUNT, MAX_STATES, check_limit
-from .._model.ensembles import MixtureModel, ProductModel
-from .._model.member import Member
-from .._model.network_model import NetworkModel
-from .._model.predictor import Model
 from .checks import NUMBER, are_indices, expect, read_fields
 from .column_records import from_record, to_record
 from .container import MAX_CELLS, Arrays, pack, unpack_bytes

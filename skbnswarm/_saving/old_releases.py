@@ -39,7 +39,7 @@ PICKLED_CLASSES = {
     # Their parts.
     "_encoding.columns:Bins": "_encoding.columns:Bins",
     "_encoding.columns:Categories": "_encoding.columns:Categories",
-    "_model.member:Member": "_model.member:Member",
+    "_model.member:Member": "_ensemble.member:Member",
     "_model.model:Model": "_saving.old_releases:PickledModel",
     # Comparisons.
     "_evaluation.analysis:Analysis": "_evaluation.analysis:Analysis",

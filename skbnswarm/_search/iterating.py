@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from .._jit import Array
-from .._parameters.weights import reweighted
 from .._scoring.fitness import Fitness
+from .._scoring.weights import reweighted
 from .problem import Problem
 from .working import WorkingGraph, record_best, rescore
 

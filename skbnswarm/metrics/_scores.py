@@ -14,13 +14,13 @@ from .._encoding.continuous import Continuous
 from .._encoding.frames import as_table, column_names, encode, node_names
 from .._encoding.learning import Recipe, Rows, learn_column
 from .._encoding.matching import listing
+from .._ensemble.views import Views
 from .._estimators.constraints import find_edges, parents_of
 from .._estimators.continuous_nodes import CONTINUOUS_FEATURES, find_continuous, with_continuous
 from .._estimators.training import Training, read_rows
 from .._graph.families import make_graph
 from .._jit import Array
 from .._limits import MAX_PARENTS
-from .._model.views import Views
 from .._network.network import BayesianNetwork, coded_of
 from .._scoring.family_scores import make_scorer
 from .._scoring.fitness import evaluate

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import twins
 
+from skbnswarm._counts.smoothing import probabilities
 from skbnswarm._graph.families import make_graph, parent_lists
-from skbnswarm._parameters.smoothing import probabilities
 from skbnswarm._scoring import fastmath
 from skbnswarm._scoring.family_scores import family_score, fork, make_scorer, score_additions
 from skbnswarm._scoring.fitness import EdgeFitness, evaluate

@@ -7,7 +7,7 @@ from scipy.special import logsumexp
 
 from skbnswarm._counts.table import make_table
 from skbnswarm._graph.families import make_graph
-from skbnswarm._parameters import weights
+from skbnswarm._scoring import weights
 from skbnswarm._scoring.blocks import make_blocks
 from skbnswarm._scoring.fitness import evaluate
 from skbnswarm._scoring.rows import make_row_fitness

@@ -10,10 +10,10 @@ from sklearn.metrics import log_loss
 
 from skbnswarm import OSIBayesClassifier, load, save
 from skbnswarm._counts.table import make_table
+from skbnswarm._ensemble.gaussian_factors import moments_of
+from skbnswarm._ensemble.regressions import ClassMoments, Regressions, choose_families
 from skbnswarm._estimators.base import model_of
 from skbnswarm._estimators.swarm_classifiers import _most_classes
-from skbnswarm._model.gaussian_factors import moments_of
-from skbnswarm._parameters.regressions import ClassMoments, Regressions, choose_families
 from skbnswarm._saving.model_records import pack_model, unpack_model
 
 

@@ -41,7 +41,9 @@ def test_a_failed_fit_leaves_what_was_there_before(estimator, rows, monkeypatch)
     fresh, fitted = clone(estimator), clone(estimator).fit(X, y)
     before, other = fitted.predict_proba(X), X[["road", "wind"]].add_prefix("new ")
     with monkeypatch.context() as patch:
-        patch.setattr("skbnswarm._model.predictor.probabilities", out_of_memory)  # The last step.
+        patch.setattr(
+            "skbnswarm._ensemble.predictor.probabilities", out_of_memory
+        )  # The last step.
         for model in fresh, fitted:
             with pytest.raises(ValueError, match="continuous"):
                 model.fit(other, X["wind"])
@@ -158,7 +160,7 @@ def test_hash_seeds_back_ends_and_workers_give_the_same_bits(start_python, outpu
 FIRST_FIT = """
     import pathlib, sys, time
     import skbnswarm
-    from skbnswarm._parameters.smoothing import _back_off
+    from skbnswarm._counts.smoothing import _back_off
 
     if len(sys.argv) > 1:  # Wait for the other process.
         pathlib.Path(sys.argv[1]).touch()

@@ -22,7 +22,7 @@ from skbnswarm import (
     load,
     save,
 )
-from skbnswarm._parameters.regressions import Regressions
+from skbnswarm._ensemble.regressions import Regressions
 
 WEIGHTED = {"n_networks": 3, "node_weights": True, "binning": "mixed", "random_state": 0}
 PRIOR = {"walk": 0.1, "bus": 0.2, "car": 0.7}

@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._counts.smoothing import probabilities
 from .._encoding.columns import Column
 from .._inference.elimination import Factors, log_joint
 from .._jit import Array
 from .._network.network import BayesianNetwork
-from .._parameters.monotone import find_pools, pool_chances, pooled_table
-from .._parameters.smoothing import probabilities
 from .._terms.model import TermModel, log_sum_exp
 from .._terms.term import Axis, Term
 from .gaussian_factors import GaussianFactors
 from .member import Member, n_values
+from .monotone import find_pools, pool_chances, pooled_table
 from .views import Views
 
 _SCORES_PER_PASS = 2**16

@@ -11,8 +11,8 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._encoding.learning import moved_codes
 from .._jit import Array
-from .._parameters.regressions import ClassMoments, Regressions
 from .member import n_values
+from .regressions import ClassMoments, Regressions
 
 MOST_VARIABLES = 256
 _CELLS_PER_PASS = 2**20

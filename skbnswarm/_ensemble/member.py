@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._counts.smoothing import BACKOFF_STRENGTH
 from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import check_model
-from .._parameters.smoothing import BACKOFF_STRENGTH
 
 
 @dataclass(frozen=True, eq=False)

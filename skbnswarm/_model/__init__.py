@@ -1,1 +1,0 @@
-"""What a fit leaves behind: networks as counts, and the predictions and readings made from them."""

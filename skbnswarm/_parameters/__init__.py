@@ -1,1 +1,0 @@
-"""From a structure and its counts to probabilities: smoothing, weights and EM."""
