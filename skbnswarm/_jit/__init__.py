@@ -8,12 +8,14 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .stamps import source_stamp
+from .caching import compile_with_cache
 
-try:
-    from . import tuples, twins  # noqa: F401
-except (ImportError, AttributeError):  # numba has changed inside, so compiling takes longer.
-    twins = None  # type: ignore[assignment]
+# `shortcuts`, `tuples` and `twins` patch numba's internals to shorten compiling. Internals change
+# without notice, so add a version here only after the whole test suite has passed with it.
+TESTED_NUMBA = ("0.61", "0.68")
+PATCHED = ".".join(numba.__version__.split(".")[:2]) in TESTED_NUMBA
+if PATCHED:
+    from . import tuples, twins  # noqa: F401 (importing `tuples` registers its data model)
 
 Array = NDArray[Any]
 int64: Any = np.int64  # In a kernel, int() would keep a narrow type.
@@ -28,9 +30,10 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    **(twins.OUTERMOST if twins else {}),
+    **(twins.OUTERMOST_OPTIONS if PATCHED else {}),
 }
-TWIN_OPTIONS: Any = {**_OPTIONS, **(twins.OPTIONS if twins else {})}
+# For code that only other kernels call.
+TWIN_OPTIONS: Any = {**_OPTIONS, **(twins.INNER_OPTIONS if PATCHED else {})}
 
 
 def kernel(function: _F, **options: Any) -> _F:
@@ -38,11 +41,11 @@ def kernel(function: _F, **options: Any) -> _F:
     if INTERPRETED:
         return cast(_F, _interpreted(function))
     try:
-        compiled = _cached(function, {**_OPTIONS, **options})
+        compiled = compile_with_cache(function, {**_OPTIONS, **options})
     except (RuntimeError, OSError, AttributeError):
         # No writable folder, no source, or a cache that we cannot key: none is safer than stale.
         compiled = numba.njit(**_OPTIONS, **options)(function)
-    if twins:
+    if PATCHED:
         twins.give_twin(compiled, {**TWIN_OPTIONS, **options})
     return cast(_F, compiled)
 
@@ -55,22 +58,6 @@ def inline_kernel(function: _F) -> _F:
 def vector_kernel(function: _F) -> _F:
     """Compile a kernel whose sums may be reordered, which vector instructions need."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz", "nnan", "ninf"})
-
-
-def _cached(function: Any, options: dict[str, Any]) -> Any:
-    """numba watches only the kernel's own file, so we put a key for the rest in its files' names.
-
-    A key inside the files would not do: numba unpickles them first, and an old class may be gone.
-    """
-    name, stamp = function.__qualname__, source_stamp(function.__module__)
-    function.__qualname__ = f"{name}-{stamp}"
-    try:
-        compiled = numba.njit(cache=True, **options)(function)
-    finally:
-        function.__qualname__ = name
-    if stamp not in compiled._cache._cache_file._index_path:
-        raise RuntimeError("numba no longer names its cache after the function.")
-    return compiled
 
 
 def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """Spare numba the work that our kernels never need, to shorten the wait for a first fit.
 
-Like `twins`, this reaches into numba, and fails to import if what it relies on is gone.
+This patches numba's internals, so it is imported only on the versions in `TESTED_NUMBA`.
 """
 
 import gc
@@ -20,18 +20,6 @@ from numba.core.types import Array, BaseTuple
 from numba.core.types.functions import BaseFunction
 from numba.core.untyped_passes import InlineClosureLikes
 
-_RELIED_ON: Any = (
-    BaseFunction.get_call_type,
-    Compiler.compile_extra,
-    Compiler.define_pipelines,
-    JITCodeLibrary._optimize_functions,
-    JITCodeLibrary.enable_object_caching,
-    Lower.delvar,
-    Lower.loadvar,
-    Lower.storevar,
-    NativeLowering.lowering_class,
-)
-
 
 class _Lower(Lower):
     """Kernels count no references, so a variable need not be cleared, nor an argument copied."""
@@ -41,8 +29,8 @@ class _Lower(Lower):
         self.arguments: dict[str, Any] = {}
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
-        fixed = argidx is not None and len(self.func_ir._definitions[name]) == 1
-        if fixed and isinstance(self.typeof(name), BaseTuple | Array):
+        never_reassigned = argidx is not None and len(self.func_ir._definitions[name]) == 1
+        if never_reassigned and isinstance(self.typeof(name), BaseTuple | Array):
             self.arguments[name] = value
         else:
             super().storevar(value, name, argidx)
@@ -102,7 +90,7 @@ def _operator_type(function: Any, context: Any, args: Any) -> Any:
     return _call_type(function, context, args, {})
 
 
-def _remembered_call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
+def _memoised_call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
     if getattr(function.typing_key, "__module__", None) == "_operator":
         return _operator_type(function, context, tuple(args))
     return _call_type(function, context, args, kws)
@@ -110,17 +98,19 @@ def _remembered_call_type(function: Any, context: Any, args: Any, kws: Any) -> A
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Type each ``a[i]`` and ``a + b`` once, and keep the collector off a million new objects.
+    """While a kernel compiles, memoise the typing of operators and pause the garbage collector.
 
-    The lock keeps other code from compiling meanwhile.
+    numba types each ``a[i]`` and ``a + b`` afresh, and makes about a million objects that the
+    collector would scan again and again. The lock keeps other code from compiling meanwhile.
     """
     with global_compiler_lock:
-        was_enabled, before = gc.isenabled(), BaseFunction.get_call_type
+        gc_was_enabled = gc.isenabled()
+        previous = BaseFunction.get_call_type
         gc.disable()
-        BaseFunction.get_call_type = _remembered_call_type  # type: ignore[method-assign,assignment]
+        BaseFunction.get_call_type = _memoised_call_type  # type: ignore[method-assign,assignment]
         try:
             yield
         finally:
-            BaseFunction.get_call_type = before  # type: ignore[method-assign]
-            if was_enabled:
+            BaseFunction.get_call_type = previous  # type: ignore[method-assign]
+            if gc_was_enabled:
                 gc.enable()

@@ -1,7 +1,7 @@
 """Pass our named tuples between kernels by address. Other packages' tuples stay as they are.
 
-numba would spread one into seven arguments for each of its arrays. A search's state makes hundreds,
-which are slow both to compile and to pass.
+numba would spread one into seven arguments for each of its arrays. A search's state would become
+hundreds of arguments, which are slow both to compile and to pass.
 """
 
 from typing import Any
@@ -31,9 +31,8 @@ def _address(builder: Any, value: Any) -> Any:
     """Where the value already lies, if it is the caller's own argument or a field of one."""
     if isinstance(value, ir.LoadInstr) and isinstance(value.operands[0], ir.Argument):
         return value.operands[0]
-    if isinstance(value, ir.ExtractValue) and (outer := _address(builder, value.aggregate)):
-        return gep_inbounds(builder, outer, 0, *value.indices)
-    return None
+    outer = _address(builder, value.aggregate) if isinstance(value, ir.ExtractValue) else None
+    return gep_inbounds(builder, outer, 0, *value.indices) if outer else None
 
 
 def _model(manager: Any, kind: Any) -> Any:

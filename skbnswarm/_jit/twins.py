@@ -10,21 +10,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numba
-from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import CPUDispatcher
 
 from .shortcuts import LeanCompiler, Library, compiling
-
-# Reading what we override or call makes the import fail, harmlessly, if numba has renamed any.
-_RELIED_ON: Any = (
-    JITCodeLibrary._optimize_final_module,
-    JITCodeLibrary._finalize_final_module,
-    JITCodeLibrary._ensure_finalized,
-    JITCodeLibrary.get_pointer_to_function,
-    JITCodeLibrary.codegen,
-    CPUDispatcher._numba_type_,
-    CPUDispatcher.get_call_template,
-)
 
 
 class _UnbuiltLibrary(Library):
@@ -68,8 +56,8 @@ class _Kernel(CPUDispatcher):
             return super().compile(signature)
 
 
-OUTERMOST: dict[str, Any] = {"pipeline_class": LeanCompiler}
-OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
+OUTERMOST_OPTIONS: dict[str, Any] = {"pipeline_class": LeanCompiler}
+INNER_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
 
 
 def give_twin(compiled: Any, options: dict[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """The compiled code after an upgrade, under a changed numba, and in a debugger."""
 
 import ast
+import errno
+import os
 import re
 import shutil
 import subprocess
@@ -8,8 +10,14 @@ import sys
 import venv
 from pathlib import Path
 
+import numba
+import numpy as np
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 from numpy.testing import assert_allclose
+
+from skbnswarm import _jit
+from skbnswarm._random import mix
 
 ROOT = Path(__file__).parents[2]
 
@@ -58,17 +66,59 @@ def test_the_package_imports_itself_in_the_form_that_the_caches_key_reads():
         assert not absolute or path.parent.name == "_cli", path  # No kernel imports a command.
 
 
-def test_a_numba_with_other_internals_still_fits(start_python, output_of, tmp_path):
-    script = """
-        import numba.core.codegen
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"], ids=["index", "code"])
+@pytest.mark.parametrize("kept", [0, 0.5], ids=["empty", "cut"])
+def test_a_damaged_cache_file_is_compiled_again(pattern, kept, tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert run_a_fresh_kernel() == "compiled"
+    (path,) = tmp_path.rglob(pattern)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    assert [run_a_fresh_kernel(), run_a_fresh_kernel()] == ["compiled", "cached"]
 
-        del numba.core.codegen.JITCodeLibrary
-        from skbnswarm import NaiveBayesClassifier, _jit
 
-        model = NaiveBayesClassifier().fit([["a", "x"], ["b", "y"]], ["yes", "no"])
-        print(_jit.twins, *model.predict([["b", "y"], ["a", "x"]]))
-    """
-    assert output_of(start_python(script, NUMBA_CACHE_DIR=tmp_path)) == "None no yes\n"
+def test_a_full_disk_only_costs_the_cache(tmp_path, monkeypatch):
+    def full_disk(*paths):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(os, "replace", full_disk)
+    assert [run_a_fresh_kernel(), run_a_fresh_kernel()] == ["compiled", "compiled"]
+
+
+def run_a_fresh_kernel():
+    """As a new process would, with nothing compiled in memory."""
+    if _jit.INTERPRETED:
+        pytest.skip("nothing is compiled")
+    fresh = _jit.kernel(mix.py_func)
+    assert fresh(np.uint64(1)) == mix(np.uint64(1))
+    return "cached" if fresh.stats.cache_hits else "compiled"
+
+
+ON_A_NUMBA_VERSION = """
+    import sys
+
+    import numba
+
+    numba.__version__ = sys.argv[1]
+    from skbnswarm import OSIBayesClassifier
+    from skbnswarm.datasets import make_tictactoe
+
+    X, y = make_tictactoe(return_X_y=True)
+    model = OSIBayesClassifier(n_networks=1, max_iter=2, random_state=0).fit(X, y)
+    patches = {f"skbnswarm._jit.{name}" for name in ("shortcuts", "tuples", "twins")}
+    patches = sorted(patches.intersection(sys.modules))
+    print(repr((patches, model.network_.edges, model.predict_proba(X[:20]).tolist())))
+"""
+
+
+def test_an_untested_numba_compiles_plainly_to_the_same_model(start_python, output_of, tmp_path):
+    plain = start_python(ON_A_NUMBA_VERSION, "0.999.0", NUMBA_CACHE_DIR=tmp_path)
+    patches, edges, probabilities = ast.literal_eval(output_of(plain))
+    usual = ast.literal_eval(output_of(start_python(ON_A_NUMBA_VERSION, numba.__version__)))
+    assert patches == []
+    assert len(usual[0]) == (3 if _jit.PATCHED else 0)
+    assert edges == usual[1]
+    assert_allclose(probabilities, usual[2], atol=1e-6)
 
 
 EVERY_ESTIMATOR = """
