@@ -46,7 +46,7 @@ def significant_wins(scores: pd.DataFrame) -> set[tuple[str, str]]:
 if __name__ == "__main__":
     sets = classification_sets(parser(__doc__).parse_args().data, "paper")
     start = time.perf_counter()
-    report = bn.compare(MODELS, sets, random_state=0, n_jobs=2)
+    report = bn.compare(MODELS, sets, test="paired_t", random_state=0, n_jobs=2)
     minutes = (time.perf_counter() - start) / 60
     paper = pd.DataFrame.from_dict(PUBLISHED, orient="index", columns=list(MODELS)) / 1000
     ours = report.summary.pivot(index="dataset", columns="model", values="mean").reindex_like(paper)

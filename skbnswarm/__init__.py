@@ -6,7 +6,7 @@ from ._estimators.parameter_learner import ParameterLearner
 from ._estimators.swarm_classifiers import OSIBayesClassifier, PSOBayesClassifier
 from ._estimators.swarm_learners import IBPSOStructureLearner, OSIStructureLearner
 from ._estimators.trees import NaiveBayesClassifier, TANClassifier
-from ._evaluation import FiveByTwoCV, compare
+from ._evaluation import FiveByTwoCV, Report, compare
 from ._evaluation.bootstrap import bootstrap_edges, consensus_edges
 from ._network.network import BayesianNetwork
 from ._network.reading import read_network
@@ -26,6 +26,7 @@ __all__ = [
     "OSIStructureLearner",
     "PSOBayesClassifier",
     "ParameterLearner",
+    "Report",
     "TANClassifier",
     "__version__",
     "baselines",

@@ -51,7 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--folds", type=int, metavar="K", help="K-fold cross-validation in place of 5x2")
     add("--groups", metavar="COLUMN", help="rows that share its value stay on one side of a split")
-    add("--test", choices=list(TESTS), default="paired_t", help="(default: paired_t)")
+    add(
+        "--test",
+        choices=["auto", *TESTS],
+        default="auto",
+        help="the test that decides the verdict (default: 5x2cv_f, or corrected_t with --folds)",
+    )
     add("--holm", action="store_true", help="adjust the p-values for the number of pairs")
     _REPORTS.add_option(parser, "--report")
     add("--cache", type=Path, metavar="FOLDER", help="keep finished folds here, and resume")

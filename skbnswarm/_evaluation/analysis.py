@@ -1,6 +1,5 @@
 """From the outcomes of the folds to the frames of a report."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any
@@ -10,10 +9,12 @@ import pandas as pd
 
 from . import significance
 from .folds import Outcome
-from .significance import DIGITS, TESTS, Result
+from .significance import DIGITS, N_REPEATS, TESTS, Design, Result
+from .splits import FoldKey
 
 _FOLD = ["dataset", "model", "repeat", "fold"]
 _PAIR = ["model_a", "model_b", "difference", "statistic", "p_value"]
+_INTERVAL = ["ci_low", "ci_high"]
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,9 @@ class DatasetFacts:
     n_splits: int
     test_per_train: float
     untrained: dict[Any, int]  # For each class that some training set lacks, how many do.
-    untested: dict[Any, int]
+    untested: dict[Any, int]  # The same for the test sets.
     positive: Any = None  # One of two classes.
+    degrees: float = N_REPEATS  # As in `Design`.
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,20 @@ class Experiment:
     datasets: dict[str, DatasetFacts]
     models: dict[str, str]  # Each model's repr.
     metrics: list[str]
-    test: str
+    test: str  # The key in `TESTS` of the test that decides the verdict.
     alpha: float
     correction: str | None
     seed: int
     versions: dict[str, str]
+    adds_paired_t: bool = False  # Whether the paired t-test stands beside that test.
 
 
 class Analysis:
     """The numbers of a comparison."""
 
-    def __init__(self, experiment: Experiment, outcomes: dict[Any, Outcome]) -> None:
-        self.experiment, self.outcomes = experiment, outcomes
+    def __init__(self, experiment: Experiment, outcomes: dict[FoldKey, Outcome]) -> None:
+        self.experiment = experiment
+        self.outcomes = outcomes
         folds = outcomes.items()
         self.scores = pd.DataFrame(
             [(*key, m, o.scores.get(m, np.nan)) for key, o in folds for m in experiment.metrics],
@@ -63,21 +67,11 @@ class Analysis:
             columns=[*_FOLD, "step", "error"],
         )
 
-        summary, p_values = [], []
-        for dataset, metric in product(experiment.datasets, experiment.metrics):
-            pairs = list(self._pairs(dataset, metric))
-            pairs = self._corrected(pd.DataFrame(pairs, columns=[*_PAIR, "ci_low", "ci_high"]))
-            tied = self._tied_for_best(dataset, metric, pairs)
-            p_values += [(dataset, metric, *pair) for pair in pairs.itertuples(index=False)]
-            summary += [
-                (dataset, metric, model, values.mean(), values.std(), model in tied)
-                for model, values in self.fold_scores(dataset, metric).items()
-            ]
-        group = ["dataset", "metric"]
-        self.summary = pd.DataFrame(
-            summary, columns=[*group, "model", "mean", "std", "tied_for_best"]
-        )
-        self.p_values = pd.DataFrame(p_values, columns=[*group, *_PAIR, "ci_low", "ci_high"])
+        self.summary, self.p_values = self._within_datasets(experiment.test)
+        if experiment.adds_paired_t:
+            summary, p_values = self._within_datasets("paired_t")
+            self.summary["tied_by_paired_t"] = summary["tied_for_best"]
+            self.p_values["paired_t_p_value"] = p_values["p_value"]
         self.ranks, self.wilcoxon, self.friedman = self._across_datasets()
 
     def fold_scores(self, dataset: str, metric: str) -> pd.DataFrame:
@@ -100,15 +94,37 @@ class Analysis:
         means = self.comparable(dataset, metric).mean().round(DIGITS)
         return means.idxmax() if len(means) else None
 
-    def _pairs(self, dataset: str, metric: str) -> Iterator[tuple[Any, ...]]:
-        experiment, wide = self.experiment, self.comparable(dataset, metric)
-        test, ratio = TESTS[experiment.test], experiment.datasets[dataset].test_per_train
-        for a, b in combinations(experiment.models, 2):
-            if a in wide and b in wide:
-                differences = (wide[a] - wide[b]).to_numpy()
-                yield a, b, differences.mean(), *test.run(differences, ratio, experiment.alpha)
+    def _within_datasets(self, test: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The frames ``summary`` and ``p_values``, as this test decides them."""
+        summary = []
+        p_values = []
+        for dataset, metric in product(self.experiment.datasets, self.experiment.metrics):
+            pairs = self._test_pairs(dataset, metric, test)
+            tied = self._tied_for_best(dataset, metric, pairs)
+            p_values += [(dataset, metric, *pair) for pair in pairs.itertuples(index=False)]
+            summary += [
+                (dataset, metric, model, scores.mean(), scores.std(), model in tied)
+                for model, scores in self.fold_scores(dataset, metric).items()
+            ]
+        keys = ["dataset", "metric"]
+        return (
+            pd.DataFrame(summary, columns=[*keys, "model", "mean", "std", "tied_for_best"]),
+            pd.DataFrame(p_values, columns=[*keys, *_PAIR, *_INTERVAL]),
+        )
+
+    def _test_pairs(self, dataset: str, metric: str, test: str) -> pd.DataFrame:
+        facts = self.experiment.datasets[dataset]
+        design = Design(facts.test_per_train, facts.degrees)
+        scores = self.comparable(dataset, metric)
+        pairs = []
+        for a, b in combinations(self.experiment.models, 2):
+            if a in scores and b in scores:
+                differences = (scores[a] - scores[b]).to_numpy()
+                result = TESTS[test].run(differences, design, self.experiment.alpha)
+                pairs.append((a, b, differences.mean(), *result))
             else:
-                yield a, b, np.nan, *Result()
+                pairs.append((a, b, np.nan, *Result()))
+        return self._corrected(pd.DataFrame(pairs, columns=[*_PAIR, *_INTERVAL]))
 
     def _corrected(self, pairs: pd.DataFrame) -> pd.DataFrame:
         if self.experiment.correction is None:
@@ -125,7 +141,10 @@ class Analysis:
         return set(self.comparable(dataset, metric).columns) - beaten
 
     def _across_datasets(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-        ranks, wilcoxon, friedman = [], [], []
+        """The frames ``ranks``, ``wilcoxon`` and ``friedman``."""
+        ranks = []
+        wilcoxon = []
+        friedman = []
         for metric in self.experiment.metrics:
             means = pd.DataFrame(
                 [self.comparable(dataset, metric).mean() for dataset in self.experiment.datasets],
@@ -139,12 +158,13 @@ class Analysis:
             pairs = []
             for a, b in combinations(means.columns, 2):
                 differences = (means[a] - means[b]).to_numpy()
-                pairs.append((a, b, differences.mean(), *significance.wilcoxon(differences)[:2]))
+                result = significance.wilcoxon(differences)
+                pairs.append((a, b, differences.mean(), result.statistic, result.p_value))
             corrected = self._corrected(pd.DataFrame(pairs, columns=_PAIR))
             wilcoxon += [(metric, *pair) for pair in corrected.itertuples(index=False)]
             if means.shape[1] > 2:
                 result = significance.friedman(means.round(DIGITS).to_numpy())
-                friedman.append((metric, *result[:2]))
+                friedman.append((metric, result.statistic, result.p_value))
         return (
             pd.DataFrame(ranks, columns=["metric", "model", "mean_rank", "n_datasets"]),
             pd.DataFrame(wilcoxon, columns=["metric", *_PAIR]),

@@ -21,7 +21,8 @@ class FoldCache:
         self._folder = Path(folder).expanduser()
         self._warned = False
         self._versions = versions
-        self._known: dict[int, str] = {}  # The tasks share their parts and keep them alive.
+        # By id(), which is safe because the tasks share their parts and keep them alive.
+        self._digests: dict[int, str] = {}
 
     def path(self, task: Task) -> Path:
         """Where this task's outcome belongs."""
@@ -32,16 +33,16 @@ class FoldCache:
             "the scorers": task.scorers,
         }
         for what, part in parts.items():
-            if id(part) not in self._known:
+            if id(part) not in self._digests:
                 try:
-                    self._known[id(part)] = _Hasher().hash(part)
+                    self._digests[id(part)] = _Hasher().hash(part)
                 except pickle.PicklingError as error:
                     raise ValueError(
                         f"The cache cannot tell when {what} changes, because it cannot be "
                         "pickled. Leave out cache."
                     ) from error
-        prints = [self._known[id(part)] for part in parts.values()]
-        return self._folder / f"{_Hasher().hash((prints, task.routes_groups, self._versions))}.fold"
+        digests = [self._digests[id(part)] for part in parts.values()]
+        return self._folder / f"{_Hasher().hash((digests, self._versions))}.fold"
 
     def load(self, task: Task) -> Outcome | None:
         """The stored outcome, or None."""

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._jit import Array
 from .._version import __version__
 from .analysis import Analysis, DatasetFacts, Experiment
 from .cache import FoldCache
@@ -31,8 +32,8 @@ from .inputs import (
 )
 from .report import Report
 from .scorers import check_scorers, for_positive
-from .significance import TESTS
-from .splits import FiveByTwoCV, Split, make_splits, make_splitter
+from .significance import choose_test
+from .splits import FiveByTwoCV, FoldKey, Split, design_of, make_splits, make_splitter
 
 
 def compare(
@@ -44,7 +45,7 @@ def compare(
     cv: Any = None,
     scoring: Any = None,
     positive: Any = None,
-    test: str = "paired_t",
+    test: str = "auto",
     alpha: float = 0.05,
     correction: str | None = None,
     cache: str | os.PathLike[str] | None = None,
@@ -69,21 +70,27 @@ def compare(
         The classes, for a single data set.
     groups : array-like, optional
         Rows of one group, such as one patient's, are never on both sides of a default split.
+        Each training fold's groups also go to every estimator whose ``fit`` takes ``groups``, and
+        to every inner splitter that does, inside pipelines and searches too.
     cv : splitter, int or list of splits, optional
         `FiveByTwoCV` by default. An integer is that many shuffled folds, stratified by ``y``.
+        With ``groups``, a splitter of your own must be one that respects them.
     scoring : str, scorer, or a list or dict of them, optional
         scikit-learn scorers, for which higher is better. The default is "accuracy", or without
         ``y``, "log_likelihood": the mean over the rows, in nats.
     positive : class, or dict of them by data set, optional
         Of two classes, the one that recall, precision, their kin and the report's curves are
         about. By default it is 1 if that is a class, and otherwise the later in sorted order.
-    test : {"paired_t", "corrected_t", "5x2cv_t", "5x2cv_f"}, default="paired_t"
-        The paired t-test is the OSI paper's, and rejects too often. The others are Nadeau and
-        Bengio's, Dietterich's and Alpaydin's; the last two need `FiveByTwoCV`.
+    test : {"auto", "5x2cv_f", "corrected_t", "5x2cv_t", "paired_t"}, default="auto"
+        The test that decides the verdict. ``"auto"`` is Alpaydin's ``"5x2cv_f"`` with
+        `FiveByTwoCV`, and Nadeau and Bengio's ``"corrected_t"`` with any other splits.
+        ``"5x2cv_t"`` is Dietterich's, and needs `FiveByTwoCV` too. ``"paired_t"`` is the OSI
+        paper's, and rejects too often; a report shows it beside any other test.
     alpha : float, default=0.05
         The level of the tests. Confidence intervals cover ``1 - alpha``.
     correction : {None, "holm"}, default=None
-        Adjust the p-values for the number of pairs, within each data set and metric.
+        Adjust the p-values for the number of pairs, within each data set and metric. The
+        intervals are not adjusted.
     cache : str or path, optional
         A folder that keeps each finished fold, so that a second run does only what is missing or
         has changed. It holds pickles: use only a folder that you trust.
@@ -98,8 +105,7 @@ def compare(
     Returns
     -------
     Report
-        Prints as a table. It has the frames ``scores``, ``summary`` and ``p_values``, among
-        others, and writes HTML, Markdown, LaTeX and CSV.
+        Prints as a table, and writes HTML, Markdown, LaTeX and CSV.
 
     Examples
     --------
@@ -112,49 +118,56 @@ def compare(
     >>> report.summary[["model", "tied_for_best"]].values.tolist()
     [['bayes', True], ['guess', False]]
     """
-    if test not in TESTS:
-        raise ValueError(f"test must be one of {list(TESTS)}, not {test!r}.")
+    test = choose_test(test, is_five_by_two=cv is None or isinstance(cv, FiveByTwoCV))
     if correction not in (None, "holm"):
         raise ValueError(f"correction must be None or 'holm', not {correction!r}.")
     if not (isinstance(alpha, Real) and 0 < alpha < 1):
         raise ValueError(f"alpha must be between 0 and 1, not {alpha!r}.")
-    if TESTS[test].needs_five_by_two and not (cv is None or isinstance(cv, FiveByTwoCV)):
-        raise ValueError(
-            f"The test {test!r} holds only for FiveByTwoCV. With other splits use 'corrected_t'."
-        )
     if cache is not None and random_state is None:
         raise ValueError("cache needs a fixed random_state, or no fold could ever be reused.")
     rng = check_random_state(random_state)
     seed = int(random_state if isinstance(random_state, Integral) else rng.randint(2**31 - 1))
-    models, named = check_models(estimators, seed), named_datasets(X, y, groups)
+    models = check_models(estimators, seed)
+    named = named_datasets(X, y, groups)
     scorers = check_scorers(scoring, check_has_classes(named, models))
     if hasattr(cv, "__next__"):  # A generator would be spent on the first data set.
         cv = list(cv)
 
-    datasets, several = {}, isinstance(X, Mapping)
+    datasets = {}
+    several = isinstance(X, Mapping)
     for name, parts in named.items():
         with _naming(name, several):
             datasets[name] = check_dataset(*parts)
     positives = positives_by_name(positive, datasets)
 
-    tasks, facts = [], {}
+    tasks = []
+    facts = {}
     for name in datasets:
         with _naming(name, several):
             dataset = with_positive(datasets[name], positives.get(name))
             splitter = make_splitter(cv, dataset, seed)
             splits = make_splits(splitter, dataset)
         facts[name] = _facts(dataset, splitter, splits)
-        own = {metric: for_positive(scorer, dataset.positive) for metric, scorer in scorers.items()}
+        metrics = {metric: for_positive(scorers[metric], dataset.positive) for metric in scorers}
         tasks += [
-            Task((name, label, split.repeat, split.fold), model, dataset, split, own)
+            Task((name, label, split.repeat, split.fold), model, dataset, split, metrics)
             for label, model in models.items()
             for split in splits
         ]
 
     versions = _versions()
     outcomes = _run(tasks, None if cache is None else FoldCache(cache, versions), n_jobs, verbose)
-    reprs = {name: _one_line(model) for name, model in models.items()}
-    experiment = Experiment(facts, reprs, list(scorers), test, alpha, correction, seed, versions)
+    experiment = Experiment(
+        datasets=facts,
+        models={name: _one_line(model) for name, model in models.items()},
+        metrics=list(scorers),
+        test=test,
+        alpha=alpha,
+        correction=correction,
+        seed=seed,
+        versions=versions,
+        adds_paired_t=test != "paired_t",
+    )
     return Report(Analysis(experiment, outcomes))
 
 
@@ -171,11 +184,12 @@ def _naming(dataset: str, several: bool) -> Iterator[None]:
 
 def _run(
     tasks: list[Task], cache: FoldCache | None, n_jobs: int | None, verbose: bool
-) -> dict[Any, Outcome]:
+) -> dict[FoldKey, Outcome]:
     """Outcomes in the tasks' order. Workers never touch the cache, so they need no shared disk."""
     from tqdm import tqdm
 
-    done = {task.key: found for task in tasks if cache and (found := cache.load(task))}
+    stored = {task.key: cache.load(task) for task in tasks} if cache else {}
+    done = {key: outcome for key, outcome in stored.items() if outcome is not None}
     events = SameEvents()
     for key, outcome in done.items():
         events.check(key, outcome.divisions)
@@ -200,8 +214,9 @@ def _run(
 
 def _facts(dataset: Dataset, splitter: Any, splits: list[Split]) -> DatasetFacts:
     classes = dataset.classes.tolist()
+    design = design_of(splits, dataset.groups)
 
-    def lacking(parts: list[Any]) -> dict[Any, int]:
+    def lacking(parts: list[Array]) -> dict[Any, int]:
         counts = [np.bincount(dataset.labels[rows], minlength=len(classes)) for rows in parts]
         return {c: int(n) for c, n in zip(classes, (np.array(counts) == 0).sum(axis=0)) if n}
 
@@ -210,17 +225,18 @@ def _facts(dataset: Dataset, splitter: Any, splits: list[Split]) -> DatasetFacts
         classes=classes,
         splitter="given splits" if type(splitter).__name__[0] == "_" else _one_line(splitter),
         n_splits=len(splits),
-        test_per_train=sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits),
+        test_per_train=design.test_per_train,
+        degrees=design.degrees,
         untrained=lacking([split.train for split in splits]),
         untested=lacking([split.test for split in splits]),
         positive=dataset.positive,
     )
 
 
-def _one_line(thing: Any) -> str:
+def _one_line(model: Any) -> str:
     """A repr that scikit-learn does not cut short, without the addresses that vary by run."""
     text = (
-        BaseEstimator.__repr__(thing, 10_000) if isinstance(thing, BaseEstimator) else repr(thing)
+        BaseEstimator.__repr__(model, 10_000) if isinstance(model, BaseEstimator) else repr(model)
     )
     return re.sub(r" at 0x[0-9a-fA-F]+>", ">", " ".join(text.split()))
 

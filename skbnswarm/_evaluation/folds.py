@@ -6,18 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._jit import Array
 from .events import Division, divisions_of
 from .fold_curves import Curves, measure_confidence
 from .inputs import Dataset
 from .scorers import mean_log_likelihood
-from .splits import Split
-from .wrappers import innermost
+from .splits import FoldKey, Split
+from .wrappers import fit_with_groups, innermost
 
 
 # Slots rule out weak references, so joblib's dask back end sends a task whole. It would otherwise
@@ -26,18 +24,11 @@ from .wrappers import innermost
 class Task:
     """All that a worker needs for one fold."""
 
-    key: tuple[str, str, int, int]  # Data set, model, repeat, fold.
+    key: FoldKey
     model: Any
     dataset: Dataset
     split: Split
     scorers: dict[str, Any]
-
-    @property
-    def routes_groups(self) -> bool:
-        """Whether the model asks for the groups, as a search with a group splitter does."""
-        if self.dataset.groups is None or not get_config()["enable_metadata_routing"]:
-            return False
-        return bool(get_routing_for_object(self.model).consumes("fit", ["groups"]))
 
 
 @dataclass
@@ -51,21 +42,22 @@ class Outcome:
     confusion: Counter[tuple[Any, Any]] = field(default_factory=Counter)  # (true, predicted)
     calibration: Array | None = None  # Rows, summed confidence and hits, per confidence bin.
     curves: Curves | None = None
-    divisions: list[Division] | None = None  # Where a likelihood is scored.
-    network: Any = None
+    divisions: list[Division] | None = None  # Only where a likelihood is scored.
+    network: Any = None  # Only from the first split.
 
 
-def run_fold(task: Task) -> tuple[tuple[str, str, int, int], Outcome]:
+def run_fold(task: Task) -> tuple[FoldKey, Outcome]:
     """Never raises for a model's fault: the outcome carries the error."""
-    outcome, step = Outcome(), "fit"
+    outcome = Outcome()
+    step = "fit"
     try:
         model = clone(task.model)
         X, y = _rows(task, task.split.train)
-        routed = {}
-        if task.routes_groups:
-            routed["groups"] = _safe_indexing(task.dataset.groups, task.split.train)
         start = time.perf_counter()
-        model.fit(X, y, **routed)
+        if task.dataset.groups is None:
+            model.fit(X, y)
+        else:
+            fit_with_groups(model, X, y, _safe_indexing(task.dataset.groups, task.split.train))
         outcome.fit_seconds = time.perf_counter() - start
 
         step = "predict"
@@ -74,7 +66,8 @@ def run_fold(task: Task) -> tuple[tuple[str, str, int, int], Outcome]:
         predicted = model.score_samples(X) if y is None else model.predict(X)
         outcome.predict_seconds = time.perf_counter() - start
         if y is not None:
-            truth, positive = np.asarray(y), task.dataset.positive
+            truth = np.asarray(y)
+            positive = task.dataset.positive
             outcome.confusion.update(zip(truth.tolist(), np.ravel(predicted).tolist()))
             outcome.calibration, outcome.curves = measure_confidence(model, X, truth, positive)
         elif mean_log_likelihood in task.scorers.values():

@@ -1,35 +1,48 @@
 """The result of `compare`."""
 
 import os
+from typing import Any
 
 from .._files import replacing
-from .analysis import Analysis
+from .._saving.pickles import PickledByPublicName
+from .analysis import Analysis, DatasetFacts, Experiment
+from .fold_curves import Curves
+from .folds import Outcome
 from .render import html, latex, text
 from .summary import Summary, summarise
 
 _Path = str | os.PathLike[str] | None
 
 
-class Report:
+class Report(PickledByPublicName):
     """The result of `compare`. It prints as a table, and shows as one in a notebook.
 
-    Each ``to_`` method returns its text, or, given a path, writes it there as UTF-8.
+    Each ``to_`` method returns its text, or, given a path, writes it there as UTF-8. A report
+    can be pickled, and later releases open it.
 
     Attributes
     ----------
     scores : DataFrame
         ``dataset``, ``model``, ``repeat``, ``fold``, ``metric``, ``value`` (NaN if it failed).
     summary : DataFrame
-        ``dataset``, ``metric``, ``model``, ``mean``, ``std``, ``tied_for_best``.
+        ``dataset``, ``metric``, ``model``, ``mean``, ``std``, ``tied_for_best``, and
+        ``tied_by_paired_t``: the ties that the OSI paper's test would give.
     p_values : DataFrame
         ``dataset``, ``metric``, ``model_a``, ``model_b``, ``difference`` (a minus b),
-        ``statistic``, ``p_value``, ``ci_low``, ``ci_high``.
+        ``statistic``, ``p_value``, ``ci_low``, ``ci_high``, and the paper's ``paired_t_p_value``.
+        With ``test="paired_t"``, neither frame has its last column. An interval holds the
+        differences that the test would not reject. Dietterich's is centred on the first fold's
+        difference, as his statistic is. Alpaydin's is NaN where the repeats disagree too much for
+        any one difference to fit. Identical scores give p = 1, and the same non-zero difference
+        on every fold gives p = 0.
     times : DataFrame
-        ``fit_seconds`` and ``predict_seconds`` for each fold.
+        ``fit_seconds`` and ``predict_seconds`` for each fold. The first may include compiling.
     errors : DataFrame
         The ``step`` (fit, predict or a metric) and the ``error`` of each failure.
     ranks, wilcoxon, friedman : DataFrame
-        Mean ranks and tests across data sets; empty for a single one.
+        Mean ranks and tests across data sets; empty for a single one. All use each set's mean
+        score. Wilcoxon's test is exact: it drops zero differences, gives equal ones their mean
+        rank, and counts every choice of signs. Friedman's needs three or more models.
     verdict : str
         The result on the first metric, in a sentence.
     random_state : int
@@ -63,6 +76,15 @@ class Report:
         """Never stored, so that a report from an older pickle is worded as a new one is."""
         return summarise(self._analysis)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_analysis": _to_record(self._analysis)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        vars(self).pop("_summary", None)  # Release 0.1 stored it.
+        if not isinstance(self._analysis, Analysis):  # Releases 0.1 and 0.2 stored the object.
+            self._analysis = _from_record(self._analysis)
+
     def __repr__(self) -> str:
         return text.terminal(self._summary)
 
@@ -70,7 +92,11 @@ class Report:
         return html.fragment(self._summary)
 
     def to_html(self, path: _Path = None) -> str | None:
-        """One page that needs no network, with charts, confusion matrices and the networks."""
+        """One page that needs no network.
+
+        It has the tables, the fold scores, ROC and precision-recall curves, calibration, confusion
+        matrices, the learned networks (drawn with the ``plot`` extra), the seed and the versions.
+        """
         return _deliver(html.page(self._summary, self._analysis), path)
 
     def to_markdown(self, path: _Path = None) -> str | None:
@@ -78,17 +104,44 @@ class Report:
         return _deliver(text.markdown(self._summary), path)
 
     def to_latex(self, path: _Path = None) -> str | None:
-        """Tables that need no package and each fit a page, with ties for best in bold."""
+        r"""Tables for ``\input`` that need no package, with ties for best in bold.
+
+        A table too large for a page is split. A letter that LaTeX's default fonts lack prints as
+        its code point, and a comment says how to restore it.
+        """
         return _deliver(latex.latex(self._summary), path)
 
     def to_csv(self, path: _Path = None) -> str | None:
-        """The ``summary`` frame, with a last column ``note`` if there is a caution or a positive.
+        """The ``summary`` frame, with a last column ``note`` on the tests and the positive class.
 
-        A name that would run as a formula gets a leading apostrophe.
+        A name that a spreadsheet would run as a formula gets a leading apostrophe.
         """
-        frame, summary = self._analysis.summary, self._summary
+        frame = self._analysis.summary
+        summary = self._summary
         note = f"{summary.caution} {summary.positives}".strip()
         return _deliver(text.csv(frame.assign(note=note) if note else frame), path)
+
+
+def _to_record(analysis: Analysis) -> dict[str, Any]:
+    """What decides an analysis, with plain dicts in place of our private classes."""
+    experiment = analysis.experiment
+    datasets = {name: vars(facts) for name, facts in experiment.datasets.items()}
+    outcomes = {
+        # The divisions served only to check that the models compare.
+        key: {**vars(outcome), "curves": outcome.curves and vars(outcome.curves), "divisions": None}
+        for key, outcome in analysis.outcomes.items()
+    }
+    return {"experiment": {**vars(experiment), "datasets": datasets}, "outcomes": outcomes}
+
+
+def _from_record(record: dict[str, Any]) -> Analysis:
+    experiment = record["experiment"]
+    datasets = {name: DatasetFacts(**facts) for name, facts in experiment["datasets"].items()}
+    outcomes = {
+        key: Outcome(**{**fields, "curves": fields["curves"] and Curves(**fields["curves"])})
+        for key, fields in record["outcomes"].items()
+    }
+    return Analysis(Experiment(**{**experiment, "datasets": datasets}), outcomes)
 
 
 def _deliver(content: str, path: _Path) -> str | None:

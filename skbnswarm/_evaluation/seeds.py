@@ -7,43 +7,36 @@ from typing import Any
 
 import numpy as np
 
+from .wrappers import nested_parts
 
-def seeded(thing: Any, seed: int) -> Any:
+
+def seeded(model: Any, seed: int) -> Any:
     """A copy of an estimator or splitter, with each ``random_state`` that was None set.
 
     No two are alike, or the members of a vote would be copies of one another.
     """
-    thing = copy.deepcopy(thing)
-    parts = list(_random_parts(thing))
-    seeds = _new_seeds(seed, {int(own) for _, own in parts if isinstance(own, Integral)})
-    for part, own in parts:
-        if own is None and hasattr(part, "set_params"):
+    model = copy.deepcopy(model)
+    parts = [part for part in nested_parts(model) if _is_random(part)]
+    states = [getattr(part, "random_state", None) for part in parts]
+    seeds = _new_seeds(seed, {int(state) for state in states if isinstance(state, Integral)})
+    for part, state in zip(parts, states):
+        if state is None and hasattr(part, "set_params"):
             part.set_params(random_state=next(seeds))
-        elif own is None:
+        elif state is None:
             part.random_state = next(seeds)
-    return thing
+    return model
 
 
-def _random_parts(thing: Any) -> Iterator[tuple[Any, Any]]:
-    """Each estimator and splitter that has a ``random_state``, with its value, outermost first."""
-    # get_params(deep=True) does not reach a search's grid or an inner splitter.
-    if isinstance(thing, list | tuple | dict):
-        for part in thing.values() if isinstance(thing, dict) else thing:
-            yield from _random_parts(part)
-    elif isinstance(thing, type):
-        return
-    elif hasattr(thing, "get_params"):
-        parameters = thing.get_params(deep=False)
-        if "random_state" in parameters:
-            yield thing, parameters["random_state"]
-        yield from _random_parts(parameters)
-    elif hasattr(thing, "random_state") and getattr(thing, "shuffle", True):
-        yield thing, thing.random_state
+def _is_random(part: Any) -> bool:
+    if hasattr(part, "get_params"):
+        return "random_state" in part.get_params(deep=False)
+    return hasattr(part, "random_state") and getattr(part, "shuffle", True)
 
 
 def _new_seeds(first: int, taken: set[int]) -> Iterator[int]:
     """Distinct seeds. They start at `first`, so that a lone model is easy to fit again by hand."""
-    rng, seed = np.random.default_rng(first), first
+    rng = np.random.default_rng(first)
+    seed = first
     while True:
         if seed not in taken:
             taken.add(seed)

@@ -1,4 +1,8 @@
-"""Tests of the difference between models: over the folds of one data set, and across sets."""
+"""Tests of the difference between models: over the folds of one data set, and across sets.
+
+A test over folds takes ``differences``, of shape (n_splits,): one model's scores minus another's,
+in the order of the splits. SciPy's `stats` is imported late, because it is slow to import.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,6 +13,14 @@ from .._jit import Array
 
 # Scores that are equal on paper, such as 0.9 - 0.8 and 0.8 - 0.7, differ in their last bits.
 DIGITS = 12
+N_REPEATS = 5
+
+
+class Design(NamedTuple):
+    """What a test must know about the splits."""
+
+    test_per_train: float  # The number of test rows for each training row.
+    degrees: float = N_REPEATS  # The degrees of freedom of the variance in a 5×2 test.
 
 
 class Result(NamedTuple):
@@ -20,46 +32,61 @@ class Result(NamedTuple):
     ci_high: float = np.nan
 
 
-def paired_t(differences: Array, test_per_train: float, alpha: float) -> Result:
+def degrees_of_freedom(group_sizes: Array) -> float:
+    """How many independent estimates of the variance five halvings of these groups can give.
+
+    The 5×2 tests assume five. But a few groups, or a few large ones among many, decide every
+    halving alike. A group's part in the variance grows with the square of its size, and
+    Satterthwaite's formula counts how many equal parts the unequal ones are worth.
+    """
+    parts = group_sizes.astype(float) ** 2
+    satterthwaite = parts.sum() ** 2 / (parts**2).sum()
+    return float(min(N_REPEATS, len(group_sizes) - 1, satterthwaite))
+
+
+def paired_t(differences: Array, design: Design, alpha: float) -> Result:
     """Student's paired t, which takes the folds for independent."""
-    return corrected_t(differences, 0.0, alpha)
+    return corrected_t(differences, Design(test_per_train=0.0), alpha)
 
 
-def corrected_t(differences: Array, test_per_train: float, alpha: float) -> Result:
+def corrected_t(differences: Array, design: Design, alpha: float) -> Result:
     """Nadeau and Bengio's t, whose variance allows for training sets that overlap."""
-    n = len(differences)
-    if n < 2:
+    n_splits = len(differences)
+    if n_splits < 2:
         return Result()
-    error = np.sqrt(differences.var(ddof=1) * (1 / n + test_per_train))
-    return _student(differences.mean(), error, n - 1, alpha)
+    variance = differences.var(ddof=1) * (1 / n_splits + design.test_per_train)
+    return _student(differences.mean(), np.sqrt(variance), n_splits - 1, alpha)
 
 
-def five_by_two_t(differences: Array, test_per_train: float, alpha: float) -> Result:
+def five_by_two_t(differences: Array, design: Design, alpha: float) -> Result:
     """Dietterich's 5×2cv t: the first fold's difference over the spread within repeats."""
-    if len(differences) != 10:
+    if len(differences) != 2 * N_REPEATS:
         return Result()
-    return _student(differences[0], np.sqrt(_variance_within_repeats(differences)), 5, alpha)
+    standard_error = np.sqrt(_variance_within_repeats(differences))
+    return _student(differences[0], standard_error, design.degrees, alpha)
 
 
-def five_by_two_f(differences: Array, test_per_train: float, alpha: float) -> Result:
+def five_by_two_f(differences: Array, design: Design, alpha: float) -> Result:
     """Alpaydin's combined 5×2cv F, which puts all ten differences in the numerator."""
     from scipy import stats
 
-    if len(differences) != 10:
+    if len(differences) != 2 * N_REPEATS:
         return Result()
-    variance, law = _variance_within_repeats(differences), stats.f(10, 5)
+    distribution = stats.f(2 * design.degrees, design.degrees)
+    variance = _variance_within_repeats(differences)
     statistic = _ratio(np.sqrt(np.mean(differences**2)), np.sqrt(variance)) ** 2
     # Shifting every difference by d makes the numerator their variance + (their mean - d)².
-    room = round(law.isf(alpha) * variance - differences.var(), 2 * DIGITS)
-    reach, mean = np.sqrt(room) if room >= 0 else np.nan, differences.mean()
-    return Result(statistic, law.sf(statistic), mean - reach, mean + reach)
+    squared_margin = round(distribution.isf(alpha) * variance - differences.var(), 2 * DIGITS)
+    margin = np.sqrt(squared_margin) if squared_margin >= 0 else np.nan
+    mean = differences.mean()
+    return Result(statistic, distribution.sf(statistic), mean - margin, mean + margin)
 
 
 class Test(NamedTuple):
     """One choice for `compare`'s ``test``."""
 
     title: str
-    run: Callable[[Array, float, float], Result]
+    run: Callable[[Array, Design, float], Result]
     needs_five_by_two: bool
 
 
@@ -71,11 +98,25 @@ TESTS = {
 }
 
 
+def choose_test(test: str, is_five_by_two: bool) -> str:
+    """The key in `TESTS` for `compare`'s ``test``, if the splits allow it."""
+    if test == "auto":
+        return "5x2cv_f" if is_five_by_two else "corrected_t"
+    if test not in TESTS:
+        raise ValueError(f"test must be one of {['auto', *TESTS]}, not {test!r}.")
+    if TESTS[test].needs_five_by_two and not is_five_by_two:
+        raise ValueError(
+            f"The test {test!r} holds only for FiveByTwoCV. With other splits use 'corrected_t'."
+        )
+    return test
+
+
 def holm(p_values: Array) -> Array:
     """Holm's step-down adjustment. A test that could not be made (NaN) does not count."""
-    order = np.argsort(p_values, kind="stable")[: np.count_nonzero(~np.isnan(p_values))]
+    n_tests = np.count_nonzero(~np.isnan(p_values))
+    order = np.argsort(p_values, kind="stable")[:n_tests]
     adjusted = np.array(p_values, dtype=float)
-    steps = adjusted[order] * np.arange(len(order), 0, -1)
+    steps = adjusted[order] * np.arange(n_tests, 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(steps), 1.0)
     return adjusted
 
@@ -91,17 +132,18 @@ def wilcoxon(differences: Array) -> Result:
     differences = differences.round(DIGITS)
     differences = differences[differences != 0]
     ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)  # Doubled, so that all are whole.
-    smaller = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
-    chances = np.zeros(smaller + 1)  # Of each sum of ranks up to that, if the signs are random.
-    chances[0] = 1.0
+    smaller_sum = min(ranks[differences > 0].sum(), ranks[differences < 0].sum())
+    # The probability of each sum of ranks up to that one, if the signs are random.
+    probabilities = np.zeros(smaller_sum + 1)
+    probabilities[0] = 1.0
     for rank in ranks:
-        chances[rank:] += chances[:-rank].copy()
-        chances /= 2
-    return Result(smaller / 2, min(2 * chances.sum(), 1.0))
+        probabilities[rank:] += probabilities[:-rank].copy()
+        probabilities /= 2
+    return Result(smaller_sum / 2, min(2 * probabilities.sum(), 1.0))
 
 
 def friedman(means: Array) -> Result:
-    """Friedman's test on data sets (rows) by three or more models (columns)."""
+    """Friedman's test on mean scores of shape (n_datasets, n_models), for three or more models."""
     from scipy import stats
 
     if not np.ptp(means, axis=1).any():
@@ -109,20 +151,21 @@ def friedman(means: Array) -> Result:
     return Result(*stats.friedmanchisquare(*means.T))
 
 
-def _student(estimate: float, error: float, degrees: int, alpha: float) -> Result:
+def _student(estimate: float, standard_error: float, degrees: float, alpha: float) -> Result:
     from scipy import stats
 
-    statistic, reach = _ratio(estimate, error), stats.t.isf(alpha / 2, degrees) * error
+    statistic = _ratio(estimate, standard_error)
     p_value = 2 * stats.t.sf(abs(statistic), degrees)
-    return Result(statistic, p_value, estimate - reach, estimate + reach)
+    margin = stats.t.isf(alpha / 2, degrees) * standard_error
+    return Result(statistic, p_value, estimate - margin, estimate + margin)
 
 
 def _variance_within_repeats(differences: Array) -> float:
-    return differences.reshape(5, 2).var(axis=1, ddof=1).mean()
+    return differences.reshape(N_REPEATS, 2).var(axis=1, ddof=1).mean()
 
 
-def _ratio(estimate: float, error: float) -> float:
+def _ratio(estimate: float, standard_error: float) -> float:
     """With no spread, no difference is no evidence and any difference is certain."""
-    if round(error, DIGITS) > 0:
-        return estimate / error
+    if round(standard_error, DIGITS) > 0:
+        return estimate / standard_error
     return np.copysign(np.inf, estimate) if round(estimate, DIGITS) else 0.0

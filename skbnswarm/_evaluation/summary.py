@@ -1,13 +1,15 @@
 """The one summary behind every renderer: plain sentences and tables, with nothing escaped."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .analysis import Analysis
 from .scorers import LIKELIHOOD
-from .significance import TESTS
+from .significance import DIGITS, N_REPEATS, TESTS
 
 
 class Best(str):
@@ -23,9 +25,6 @@ class Section:
     rows: list[list[str]]
 
 
-Table = Section  # Its name in reports that release 0.1 pickled.
-
-
 @dataclass(frozen=True)
 class Summary:
     """What every form of the report says."""
@@ -37,14 +36,14 @@ class Summary:
     tests: list[Section]
     notes: list[str]
     provenance: str
-    caution: str  # About the test; may be empty.
+    caution: str  # About the paired t-test; may be empty.
     positives: str  # Which classes are positive; may be empty.
 
 
 def summarise(analysis: Analysis) -> Summary:
     """Put an analysis into words."""
     experiment = analysis.experiment
-    method = TESTS[experiment.test].title + _holm(analysis)
+    method = _method(analysis)
     splitters = dict.fromkeys(facts.splitter for facts in experiment.datasets.values())
     versions = ", ".join(f"{name} {number}" for name, number in experiment.versions.items())
     return Summary(
@@ -63,9 +62,14 @@ def summarise(analysis: Analysis) -> Summary:
     )
 
 
-def number(value: float, form: str = "z.3f") -> str:
-    """A number for a table."""
-    return "n/a" if np.isnan(value) else format(value, form)
+def number(value: float, decimals: int = 3, sign: str = "-") -> str:
+    """A number for a table. One that would round to zero keeps its sign and its first digit."""
+    if np.isnan(value):
+        return "n/a"
+    value = round(float(value), DIGITS)
+    if value != 0 and round(value, decimals) == 0:
+        decimals = -math.floor(math.log10(abs(value)))
+    return f"{value:{sign}z.{decimals}f}"
 
 
 def _p(value: float) -> str:
@@ -80,13 +84,24 @@ def _holm(analysis: Analysis) -> str:
     return " with Holm's correction" if analysis.experiment.correction else ""
 
 
+def _method(analysis: Analysis) -> str:
+    return TESTS[analysis.experiment.test].title + _holm(analysis)
+
+
 def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _caution(analysis: Analysis) -> str:
     experiment = analysis.experiment
-    if experiment.test != "paired_t" or len(experiment.models) < 2:
+    if len(experiment.models) < 2:
+        return ""
+    if experiment.adds_paired_t:
+        return (
+            f"Ties are decided by the test {experiment.test}. The OSI paper's paired t-test is "
+            "shown beside it, and rejects too often."
+        )
+    if experiment.test != "paired_t":
         return ""
     splitters = (facts.splitter for facts in experiment.datasets.values())
     better = "5x2cv_f" if all(s.startswith("FiveByTwoCV(") for s in splitters) else "corrected_t"
@@ -109,22 +124,14 @@ def _unit(metrics: list[str]) -> str:
 
 def _verdict(analysis: Analysis) -> str:
     """One sentence, on the first metric."""
-    experiment, metric = analysis.experiment, analysis.experiment.metrics[0]
+    experiment = analysis.experiment
+    metric = experiment.metrics[0]
     rows = analysis.summary[analysis.summary["metric"] == metric]
     tied = rows[rows["tied_for_best"]]
     if tied.empty:
         return f"No model has a complete set of {metric} scores; see the notes."
     if len(experiment.datasets) > 1:
-        ranks = analysis.ranks[analysis.ranks["metric"] == metric].set_index("model")["mean_rank"]
-        wins, total = tied["model"].value_counts(sort=False), len(experiment.datasets)
-        if ranks.empty:
-            return f"{wins.idxmax()} is best or tied in {metric} on {wins.max()} of {total} sets."
-        leaders = list(ranks.index[ranks == ranks.min()])
-        lead = f"the best mean rank in {metric} ({ranks.min():.2f})"
-        if len(leaders) > 1:
-            return f"{_listed(leaders)} share {lead} over {total} data sets."
-        count = wins.get(leaders[0], 0)
-        return f"{leaders[0]} has {lead}, and is best or tied on {count} of {total} data sets."
+        return _verdict_across_datasets(analysis, metric, tied)
 
     (dataset,) = experiment.datasets
     best = analysis.best(dataset, metric)
@@ -143,16 +150,31 @@ def _verdict(analysis: Analysis) -> str:
     return f"{lead}, significantly ahead of {rivals}."
 
 
-def _results(analysis: Analysis) -> list[Section]:
-    experiment, cells = analysis.experiment, {}
-    counts = analysis.scores.groupby(["dataset", "metric", "model"])["value"].count()
-    for dataset, metric, model, mean, std, tied in analysis.summary.itertuples(index=False):
-        done, total = counts[dataset, metric, model], experiment.datasets[dataset].n_splits
-        text = number(mean) + (f" ± {number(std)}" if done > 1 else "") if done else "failed"
-        text += f" ({done} of {total} folds)" if 0 < done < total else ""
-        cells[dataset, metric, model] = Best(text) if tied else text
+def _verdict_across_datasets(analysis: Analysis, metric: str, tied: pd.DataFrame) -> str:
+    ranks = analysis.ranks[analysis.ranks["metric"] == metric].set_index("model")["mean_rank"]
+    wins = tied["model"].value_counts(sort=False)
+    total = len(analysis.experiment.datasets)
+    if ranks.empty:
+        return f"{wins.idxmax()} is best or tied in {metric} on {wins.max()} of {total} sets."
+    leaders = list(ranks.index[ranks == ranks.min()])
+    lead = f"the best mean rank in {metric} ({ranks.min():.2f})"
+    if len(leaders) > 1:
+        return f"{_listed(leaders)} share {lead} over {total} data sets."
+    count = wins.get(leaders[0], 0)
+    return f"{leaders[0]} has {lead}, and is best or tied on {count} of {total} data sets."
 
-    models, metrics = list(experiment.models), experiment.metrics
+
+def _results(analysis: Analysis) -> list[Section]:
+    experiment = analysis.experiment
+    cells = {}
+    counts = analysis.scores.groupby(["dataset", "metric", "model"])["value"].count()
+    for row in analysis.summary.itertuples():
+        key = (row.dataset, row.metric, row.model)
+        text = _mean_and_std(row, counts[key], experiment.datasets[row.dataset].n_splits)
+        cells[key] = Best(text) if row.tied_for_best else text
+
+    models = list(experiment.models)
+    metrics = experiment.metrics
     if len(experiment.datasets) == 1:
         (dataset,) = experiment.datasets
         rows = [[model, *(cells[dataset, m, model] for m in metrics)] for model in models]
@@ -164,31 +186,46 @@ def _results(analysis: Analysis) -> list[Section]:
         ranks = analysis.ranks[analysis.ranks["metric"] == metric].set_index("model")
         if len(ranks):
             label = f"mean rank ({ranks['n_datasets'].iloc[0]} sets)"
-            rows.append([label, *(number(r, ".2f") for r in ranks["mean_rank"].reindex(models))])
+            rows.append([label, *(number(r, 2) for r in ranks["mean_rank"].reindex(models))])
         title = f"Mean {metric} ± standard deviation over the folds{_unit([metric])}"
         tables.append(Section(title, ["data set", *models], rows))
     return tables
 
 
+def _mean_and_std(row: Any, n_finished: int, n_splits: int) -> str:
+    if n_finished == 0:
+        return "failed"
+    text = number(row.mean)
+    if n_finished > 1:
+        text += f" ± {number(row.std)}"
+    if n_finished < n_splits:
+        text += f" ({n_finished} of {n_splits} folds)"
+    return text
+
+
 def _pair(row: Any) -> list[str]:
-    return [f"{row.model_a} vs {row.model_b}", number(row.difference, "+z.3f"), _p(row.p_value)]
+    return [f"{row.model_a} vs {row.model_b}", number(row.difference, sign="+"), _p(row.p_value)]
+
+
+def _interval(row: Any) -> str:
+    if np.isnan(row.ci_low):
+        return "n/a"
+    return f"{number(row.ci_low, sign='+')} to {number(row.ci_high, sign='+')}"
 
 
 def _pairwise(analysis: Analysis) -> list[Section]:
-    experiment, tables = analysis.experiment, []
-    header = ["pair", "difference", "p", f"{_level(analysis)} interval", "statistic"]
+    tables = []
     tested = analysis.p_values.dropna(subset="difference")
     for (dataset, metric), pairs in tested.groupby(["dataset", "metric"], sort=False):
+        header = ["pair", "difference", "p", f"{_level(analysis)} interval", "statistic"]
         rows = [
-            [
-                *_pair(row),
-                "n/a" if np.isnan(row.ci_low) else f"{row.ci_low:+z.3f} to {row.ci_high:+z.3f}",
-                number(row.statistic, ".2f"),
-            ]
-            for row in pairs.itertuples()
+            [*_pair(row), _interval(row), number(row.statistic, 2)] for row in pairs.itertuples()
         ]
-        method = TESTS[experiment.test].title + _holm(analysis)
-        tables.append(Section(f"Pairs on {dataset}, {metric}: {method}", header, rows))
+        if analysis.experiment.adds_paired_t:
+            header.append("p, paired t")
+            for cells, p_value in zip(rows, pairs["paired_t_p_value"]):
+                cells.append(_p(p_value))
+        tables.append(Section(f"Pairs on {dataset}, {metric}: {_method(analysis)}", header, rows))
     return tables
 
 
@@ -196,26 +233,33 @@ def _across(analysis: Analysis) -> list[Section]:
     tables = []
     if len(analysis.friedman):
         rows = [
-            [row.metric, _p(row.p_value), number(row.statistic, ".2f")]
+            [row.metric, _p(row.p_value), number(row.statistic, 2)]
             for row in analysis.friedman.itertuples()
         ]
         tables.append(
             Section("Across data sets: Friedman test", ["metric", "p", "statistic"], rows)
         )
     for metric, pairs in analysis.wilcoxon.groupby("metric", sort=False):
-        rows = [[*_pair(row), number(row.statistic, ".1f")] for row in pairs.itertuples()]
+        rows = [[*_pair(row), number(row.statistic, 1)] for row in pairs.itertuples()]
         title = f"Across data sets, {metric}: exact Wilcoxon signed-rank test{_holm(analysis)}"
         tables.append(Section(title, ["pair", "difference", "p", "statistic"], rows))
     return tables
 
 
 def _notes(analysis: Analysis) -> list[str]:
-    notes, datasets = [], analysis.experiment.datasets
+    notes = []
+    datasets = analysis.experiment.datasets
     for name, facts in datasets.items():
+        if facts.degrees < N_REPEATS and TESTS[analysis.experiment.test].needs_five_by_two:
+            notes.append(
+                f"In {name}, a few groups hold most of the rows. The test has {facts.degrees:.1f} "
+                f"degrees of freedom in place of {N_REPEATS}, and finds only large differences."
+            )
         for side, lacking in (("training", facts.untrained), ("test", facts.untested)):
             if lacking:
                 shown = [f'"{c}" ({n} of {facts.n_splits} folds)' for c, n in lacking.items()]
-                shown[5:] = [f"{len(shown) - 5} more"] if len(shown) > 5 else []
+                if len(shown) > 5:
+                    shown[5:] = [f"{len(shown) - 5} more"]
                 notes.append(f"In {name}, the {side} rows lack class {_listed(shown)}.")
     failures = analysis.errors.groupby(["dataset", "model", "step"], sort=False)["error"]
     for (name, model, step), errors in failures:

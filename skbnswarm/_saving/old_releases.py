@@ -43,10 +43,16 @@ PICKLED_CLASSES = {
     "_model.model:Model": "_saving.old_releases:PickledModel",
     # Comparisons.
     "_evaluation.analysis:Analysis": "_evaluation.analysis:Analysis",
+    "_evaluation.analysis:DatasetFacts": "_evaluation.analysis:DatasetFacts",
+    "_evaluation.analysis:Experiment": "_evaluation.analysis:Experiment",
+    "_evaluation.events:Division": "_evaluation.events:Division",
+    "_evaluation.fold_curves:Curves": "_evaluation.fold_curves:Curves",
     "_evaluation.folds:Outcome": "_evaluation.folds:Outcome",
-    "_evaluation.report:Report": "_evaluation.report:Report",
+    "_evaluation.report:Report": ":Report",
     "_evaluation.splits:FiveByTwoCV": ":FiveByTwoCV",
+    "_evaluation.summary:Best": "_evaluation.summary:Best",
     "_evaluation.summary:Summary": "_evaluation.summary:Summary",
+    "_evaluation.summary:Table": "_evaluation.summary:Section",
 }
 
 

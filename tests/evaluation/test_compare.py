@@ -1,3 +1,4 @@
+import json
 import pickle
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from skbnswarm import FiveByTwoCV, compare
+from skbnswarm import FiveByTwoCV, Report, compare
 
 X, y = load_iris(return_X_y=True)
 MODELS = {"bayes": GaussianNB(), "svm": make_pipeline(StandardScaler(), SVC())}
@@ -39,7 +40,14 @@ def test_scores_are_those_of_cross_validate():
     scoring = {"accuracy": "accuracy", "f1": make_scorer(f1_score, average="macro")}
     report = compare(MODELS, X, y, scoring=scoring, random_state=4)
     assert list(report.scores) == ["dataset", "model", "repeat", "fold", "metric", "value"]
-    assert list(report.summary) == ["dataset", "metric", "model", "mean", "std", "tied_for_best"]
+    assert list(report.summary)[:6] == [
+        "dataset",
+        "metric",
+        "model",
+        "mean",
+        "std",
+        "tied_for_best",
+    ]
     assert len(report.p_values) == 2 * 3
     for (model, metric), rows in report.scores.groupby(["model", "metric"]):
         peer = cross_validate(MODELS[model], X, y, scoring=scoring, cv=FiveByTwoCV(random_state=4))
@@ -101,6 +109,33 @@ def test_pickles_of_the_first_release_load():
         assert "gauss has the best mean accuracy (0.930)" in text
         assert "rejects too often" in text
     assert "The network of nb" in report.to_html()
+
+
+def test_pickles_of_the_second_release_say_what_they_said():
+    path = Path(__file__).parent / "fixtures/reports-0.2.0.pickle"
+    reports = pickle.loads(path.read_bytes())
+    assert {name: str(report) for name, report in reports.items()} == json.loads(
+        path.with_suffix(".json").read_text()
+    )
+
+
+def stored_and_new_reports():
+    fixtures = Path(__file__).parent / "fixtures"
+    yield pickle.loads((fixtures / "report-v1.pickle").read_bytes())[0]
+    yield from pickle.loads((fixtures / "reports-0.2.0.pickle").read_bytes()).values()
+    yield compare({"fussy": Fussy(), **MODELS}, X, y > 1, groups=np.arange(150) % 4)
+
+
+def test_a_report_pickles_whole_and_names_nothing_private():
+    for report in stored_and_new_reports():
+        pickled = pickle.dumps(report)
+        assert b"skbnswarm._" not in pickled
+        twin = pickle.loads(pickled)
+        assert type(twin) is Report
+        assert twin.to_markdown() == report.to_markdown()
+        assert twin.to_csv() == report.to_csv()
+        assert twin.to_html() == report.to_html()
+        assert_frame_equal(twin.p_values, report.p_values)
 
 
 def test_a_models_own_seed_is_kept():

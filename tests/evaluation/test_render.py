@@ -104,11 +104,22 @@ def test_every_form_cautions_against_the_paired_t_test_and_names_the_positive_cl
         return re.sub(r"^%.*|\\(?=_)", "", getattr(report, form)(), flags=re.M)
 
     caution = "The paired t-test rejects too often. For a result to publish, use the test "
-    assert caution + "5x2cv_f." in shown()
-    assert caution + "corrected_t." in shown(cv=2)
-    corrected = shown(cv=2, test="corrected_t", positive=False)
-    assert "too often" not in corrected
+    assert caution + "5x2cv_f." in shown(test="paired_t")
+    assert caution + "corrected_t." in shown(test="paired_t", cv=2)
+    assert not re.search("p, paired t|tied_by_paired_t", shown(test="paired_t"))
+    corrected = shown(cv=2, positive=False)
+    assert "Ties are decided by the test corrected_t." in corrected
+    assert re.search("p, paired t|tied_by_paired_t", corrected)
     assert re.search("The positive class is .{1,20}False", corrected)
+
+
+@pytest.mark.parametrize("form", ["__repr__", "to_html", "to_markdown", "to_latex"])
+def test_a_small_difference_keeps_its_sign(form):
+    models = {"a": DummyClassifier(), "b": GaussianNB()}
+    report = compare(models, X, y, scoring=lambda model, X, y: 0.0002 * hasattr(model, "var_"))
+    shown = getattr(report, form)().replace("$-$", "-").replace("\\-", "-")
+    assert shown.count("-0.0002") == 3  # The difference, and both ends of its interval.
+    assert "+0.000" not in shown
 
 
 @pytest.mark.parametrize("width", [360, 1280])

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from skbnswarm import FiveByTwoCV, compare
-from skbnswarm._evaluation.significance import TESTS, holm, wilcoxon
+from skbnswarm._evaluation.significance import TESTS, Design, degrees_of_freedom, holm, wilcoxon
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -25,10 +25,61 @@ def folds(report, model):
 
 
 def test_paired_t_agrees_with_scipy():
-    report = compare(PAIR, X, y, alpha=0.1)
+    report = compare(PAIR, X, y, alpha=0.1, test="paired_t")
     expected = stats.ttest_rel(folds(report, "a"), folds(report, "b"))
     found = report.p_values.loc[0, ["statistic", "p_value", "ci_low", "ci_high"]].tolist()
     assert found == pytest.approx([*expected, *expected.confidence_interval(0.9)])
+
+
+@pytest.mark.parametrize(
+    ("cv", "test"), [(None, "5x2cv_f"), (FiveByTwoCV(), "5x2cv_f"), (5, "corrected_t")]
+)
+@pytest.mark.parametrize("correction", [None, "holm"])
+def test_the_default_suits_the_splits_and_the_papers_test_stands_beside_it(cv, test, correction):
+    default, named, paired = (
+        compare(THREE, X, y, cv=cv, correction=correction, **options)
+        for options in ({}, {"test": test}, {"test": "paired_t"})
+    )
+    assert str(default) == str(named)
+    assert default.p_values["paired_t_p_value"].tolist() == paired.p_values["p_value"].tolist()
+    assert default.summary["tied_by_paired_t"].tolist() == paired.summary["tied_for_best"].tolist()
+    assert "paired_t_p_value" not in paired.p_values and "tied_by_paired_t" not in paired.summary
+
+
+def test_the_papers_test_does_not_decide_the_verdict():
+    report = compare({"a": GaussianNB(), "c": KNeighborsClassifier(1)}, X, y)
+    assert report.p_values["paired_t_p_value"][0] < 0.05 < report.p_values["p_value"][0]
+    assert "not significantly ahead" in report.verdict
+
+
+@pytest.mark.parametrize(
+    ("sizes", "degrees"), [([9] * 40, 5), ([9] * 6, 5), ([9] * 3, 2), ([900, 900] + [1] * 50, 2)]
+)
+def test_a_few_large_groups_give_fewer_degrees_of_freedom(sizes, degrees):
+    assert degrees_of_freedom(np.array(sizes)) == pytest.approx(degrees, abs=0.001)
+
+
+@pytest.mark.parametrize("sizes", [[40, 60], [5, 8, 12, 18, 27, 40, 60, 90], [10] * 30])
+def test_models_that_differ_only_by_group_are_seldom_called_different(sizes):
+    """Each group favours one model or the other at random."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    design = Design(1.0, degrees_of_freedom(np.array(sizes)))
+    rejections = []
+    for seed in range(40):
+        splits = list(FiveByTwoCV(stratify=False, random_state=seed).split(groups, None, groups))
+        for advantage in rng.normal(size=(15, len(sizes))):
+            differences = np.array([advantage[groups[test]].mean() for _, test in splits])
+            rejections.append(TESTS["5x2cv_f"].run(differences, design, 0.05).p_value < 0.05)
+    assert 0.01 < np.mean(rejections) < 0.07
+
+
+def test_the_report_allows_for_few_groups_and_says_so():
+    report = compare(PAIR, X, y, groups=np.arange(200) % 4)
+    assert report.p_values["p_value"][0] == pytest.approx(
+        stats.f.sf(report.p_values["statistic"][0], 6, 3)
+    )
+    assert "3.0 degrees of freedom in place of 5" in str(report)
 
 
 def test_corrected_t_is_the_plain_one_with_more_variance():
@@ -63,23 +114,23 @@ def test_five_by_two_agrees_with_mlxtend(test, peer):
 @pytest.mark.parametrize("test", TESTS)
 def test_an_interval_ends_where_the_test_starts_to_reject(test):
     differences = np.random.default_rng(0).normal(0.02, 0.03, 10)
-    result = TESTS[test].run(differences, 1.0, 0.05)
+    result = TESTS[test].run(differences, Design(1.0), 0.05)
     assert result.ci_low < result.ci_high
     for end in (result.ci_low, result.ci_high):
-        assert TESTS[test].run(differences - end, 1.0, 0.05).p_value == pytest.approx(0.05)
+        assert TESTS[test].run(differences - end, Design(1.0), 0.05).p_value == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize("test", TESTS)
 def test_identical_models_have_p_one(test):
     report = compare({"a": GaussianNB(), "b": GaussianNB()}, X, y, test=test)
-    assert report.p_values.loc[0, "difference":].tolist() == [0, 0, 1, 0, 0]
+    assert report.p_values.loc[0, "difference":"ci_high"].tolist() == [0, 0, 1, 0, 0]
     assert report.summary["tied_for_best"].all()
 
 
 @pytest.mark.parametrize("test", TESTS)
 def test_a_constant_difference_has_p_zero(test):
     scores = np.linspace(0.3, 0.9, 10)
-    result = TESTS[test].run((scores + 0.1) - scores, 1.0, 0.05)
+    result = TESTS[test].run((scores + 0.1) - scores, Design(1.0), 0.05)
     assert result == pytest.approx((np.inf, 0, 0.1, 0.1))
 
 

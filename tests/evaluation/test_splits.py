@@ -3,14 +3,19 @@ import pickle
 import numpy as np
 import pytest
 from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import AdaBoostClassifier, VotingClassifier
 from sklearn.model_selection import (
     GridSearchCV,
+    GroupKFold,
     RepeatedKFold,
     RepeatedStratifiedKFold,
     cross_val_score,
     cross_validate,
 )
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skbnswarm import FiveByTwoCV, compare
 
@@ -35,6 +40,84 @@ def test_a_group_stays_in_one_half(stratify):
     splits = list(FiveByTwoCV(stratify=stratify, random_state=0).split(X, y, groups))
     assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in splits)
     assert len({tuple(test) for _, test in splits}) > 2
+
+
+@pytest.mark.parametrize("stratify", [True, False])
+@pytest.mark.parametrize("seed", range(10))
+def test_eight_unequal_groups_give_five_divisions_that_are_about_stratified(stratify, seed):
+    groups = np.repeat(list("abcdefgh"), [12, 17, 25, 31, 38, 46, 57, 74])
+    classes = np.random.default_rng(seed).random(len(groups)) < 0.3
+    splits = list(FiveByTwoCV(stratify=stratify, random_state=seed).split(groups, classes, groups))
+    assert len({tuple(test) for _, test in splits}) == 10
+    for (train, test), (other_train, _) in zip(splits[::2], splits[1::2]):
+        assert test.tolist() == other_train.tolist()
+        assert len(train) + len(test) == len(groups)
+        assert len(test) / len(groups) == pytest.approx(0.5, abs=0.1)
+        if stratify:
+            assert classes[test].sum() / classes.sum() == pytest.approx(0.5, abs=0.12)
+
+
+def test_every_class_with_two_groups_is_in_both_halves():
+    groups = np.arange(300) // 5
+    for _, test in FiveByTwoCV(random_state=0).split(groups, groups // 2, groups):
+        assert len(set(groups[test] // 2)) == 30
+
+
+def test_two_groups_are_the_halves_and_one_is_refused():
+    assert {len(test) for _, test in FiveByTwoCV().split(X, y, y == 0)} == {21, 40}
+    with pytest.raises(ValueError, match="at least two groups"):
+        next(FiveByTwoCV().split(X, y, np.zeros(61)))
+
+
+class NeedsGroups(GaussianNB):
+    """Its first column holds each row's group."""
+
+    def fit(self, X, y, groups=None):
+        assert X[:, 0].tolist() == list(groups)
+        return super().fit(X, y)
+
+
+class MayHaveGroups(GaussianNB):
+    def fit(self, X, y, groups=None):
+        return super().fit(X, y)
+
+
+PIPELINE = Pipeline([("first", FunctionTransformer()), ("last", NeedsGroups())])
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "model",
+    [
+        NeedsGroups(),
+        make_pipeline(FunctionTransformer(), PIPELINE),
+        GridSearchCV(NeedsGroups(), {"var_smoothing": [1e-9]}, cv=2, error_score="raise"),
+        GridSearchCV(PIPELINE, {"last": [NeedsGroups()]}, cv=GroupKFold(2), error_score="raise"),
+        VotingClassifier([("with", NeedsGroups()), ("without", GaussianNB())]),
+        CalibratedClassifierCV(NeedsGroups(), cv=2),
+        AdaBoostClassifier(n_estimators=2),
+        GridSearchCV(
+            make_pipeline(MayHaveGroups()),
+            {"mayhavegroups": [MayHaveGroups(), GaussianNB()]},
+            cv=GroupKFold(2),
+            error_score="raise",
+        ),
+    ],
+    ids=["alone", "pipeline", "search", "grid", "vote", "calibrated", "no routing", "mixed grid"],
+)
+def test_each_training_folds_groups_reach_every_fit_that_takes_them(model, routing):
+    groups = np.arange(61) // 4
+    with config_context(enable_metadata_routing=routing):
+        report = compare([model], np.column_stack([groups, X]), y, groups=groups, cv=2)
+    assert report.errors["error"].tolist() == []
+
+
+def test_a_model_may_decline_the_groups():
+    groups = np.arange(61) // 4
+    with config_context(enable_metadata_routing=True):
+        model = NeedsGroups().set_fit_request(groups=False)
+    report = compare([model], np.column_stack([groups, X]), y, groups=groups, cv=2)
+    assert report.errors["error"].str.contains("NoneType").tolist() == [True, True]
 
 
 def test_groups_are_routed_to_it():

@@ -74,7 +74,7 @@ def _strips(analysis: Analysis, dataset: str, metric: str) -> dict[str, Any]:
 def _times(analysis: Analysis, dataset: str) -> Section:
     times = analysis.times[analysis.times["dataset"] == dataset]
     medians = times.groupby("model", sort=False)[["fit_seconds", "predict_seconds"]].median()
-    rows = [[model, *(number(s, ".4f") for s in row)] for model, row in medians.iterrows()]
+    rows = [[model, *(number(s, 4) for s in row)] for model, row in medians.iterrows()]
     return Section("Median seconds per fold", ["model", "fit", "predict"], rows)
 
 
