@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit import Array, kernel, vector_kernel
-from .._scoring.fastmath import exp
-from .._scoring.fitness import evaluate
-from .._scoring.rows import ANCHOR, TRIAL, RowFitness, log_loss, sum_margins
+from .fastmath import exp
+from .fitness import evaluate
+from .rows import ANCHOR, TRIAL, RowFitness, log_loss, sum_margins
 
 MAX_WEIGHT = 4.0
 WEIGHT_PENALTY = 4.0  # on each weight's squared distance from their mean
