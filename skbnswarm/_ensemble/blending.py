@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from .._jit import Array
-from .weights import MAX_WEIGHT, OFFSET_PENALTY
+from .._scoring.weights import MAX_WEIGHT, OFFSET_PENALTY
 
 _MOST_POWER = 1.2  # A mean of networks is less sure than each was fitted to be, but not by much.
 _LEAST_POWER = 0.5  # Later batches of rows may bear out what the first left in doubt.
