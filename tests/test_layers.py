@@ -23,7 +23,7 @@ LAYERS = [
     ["_terms"],
     ["_export", "_plot", "_reading", "_saving"],
     ["_nodes"],
-    ["_inference"],
+    ["_inference", "_saving.network_records"],
     ["_learning"],
     ["_ensemble", "_network", "_saving.factor_records", "_saving.model_records", "datasets"],
     ["_estimators", "baselines", "metrics", "search"],

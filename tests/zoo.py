@@ -33,6 +33,7 @@ LEARNERS = [
     baselines.GeneticAlgorithm(population_size=20, **_SHORT),
     baselines.IslandGA(population_size=3, n_islands=2, migration_interval=2, **_SHORT),
     baselines.K2ACO(n_ants=3, **_SHORT),
+    IBPSOStructureLearner(continuous_features="auto", n_particles=3, n_newcomers=1, **_SHORT),
 ]
 ESTIMATORS = CLASSIFIERS + LEARNERS
 # These keep the graph that they are given, so they learn nothing about a test's class.
@@ -41,7 +42,8 @@ GIVEN_A_GRAPH = [ParameterLearner(), ParameterLearner(edges=[("H", 0)], latent={
 
 def name(estimator):
     """For pytest's ``ids``."""
-    return type(estimator).__name__
+    is_continuous = getattr(estimator, "continuous_features", None) is not None
+    return type(estimator).__name__ + "-continuous" * is_continuous
 
 
 def having(parameter):

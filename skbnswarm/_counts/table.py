@@ -48,6 +48,15 @@ def is_continuous(table: Table) -> Array:
     return table.numbers.places >= 0
 
 
+def values_by_node(table: Table) -> Array:
+    """The numbers, of shape (n_variables, n_rows), with NaN throughout for a discrete variable."""
+    values = np.full(table.codes.shape, np.nan)
+    if table.numbers is not None:
+        continuous = is_continuous(table)
+        values[continuous] = table.numbers.values[table.numbers.places[continuous]]
+    return values
+
+
 def take_rows(table: Table, rows: Array, weights: Array) -> Table:
     """A table of these rows, with new weights."""
     if (numbers := table.numbers) is not None:

@@ -15,6 +15,9 @@ def contributions(model: Model, codes: Array) -> Array:
 
     Each column's parts are centred on its mean over the classes, which changes no probability.
     """
+    inferred = model.inferred_contributions(codes)
+    if inferred is not None:
+        return inferred
     if isinstance(model, MixtureModel):
         parts = _mix(model, codes)
     else:

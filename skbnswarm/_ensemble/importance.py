@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from .._jit import Array
+from .._network import strength
 from .._network.network import coded_of
 from .._terms.decomposition import Decomposition
 from .predictor import Model
@@ -75,7 +76,7 @@ def edge_strengths(model: Model) -> pd.Series:
     """Each edge's strength, averaged over the members, in which an absent edge counts as 0."""
     totals: Counter[tuple[str, str]] = Counter()
     for network in model.networks:
-        totals.update(dict(zip(network.edges, coded_of(network).edge_strengths())))
+        totals.update(dict(zip(network.edges, strength.edge_strengths(coded_of(network)))))
     edges = [[edge[end] for edge in totals] for end in range(2)]
     index = pd.MultiIndex.from_arrays(edges, names=["parent", "child"])
     strengths = pd.Series(list(totals.values()), index, float, "strength") / len(model.members)

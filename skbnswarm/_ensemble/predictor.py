@@ -8,7 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._counts.smoothing import probabilities
+from .._encoding.cells import Raw
 from .._encoding.columns import Column
+from .._encoding.frames import encode
 from .._inference.elimination import Factors, log_joint
 from .._jit import Array
 from .._network.network import BayesianNetwork
@@ -115,6 +117,20 @@ class Model:
         return TermModel.of(
             [*terms, *self.gaussian_terms().values()], self.n_classes, "log_softmax"
         )
+
+    @property
+    def is_tabular(self) -> bool:
+        """Whether `tables` hold every node."""
+        return True
+
+    def encode(self, raws: Sequence[Raw], n_rows: int) -> Array:
+        """What the methods below take for a table's raw columns: (n_nodes, n_rows)."""
+        absent = [None] * (len(self.views.columns) - len(raws))
+        return encode(self.views.columns, [*raws, *absent], n_rows)
+
+    def inferred_contributions(self, codes: Array) -> Array | None:
+        """The result of `explain.contributions`, if the tables cannot give it."""
+        return None
 
     def log_proba(self, codes: Array) -> Iterator[tuple[slice, Array]]:
         """Ranges of rows with their log-probabilities, classes by rows, in bounded memory."""

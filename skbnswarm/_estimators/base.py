@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from .._encoding.frames import as_table, column_names, encode, raw_columns
+from .._encoding.frames import as_table, column_names, raw_columns
 from .._ensemble.importance import edge_strengths
 from .._ensemble.predictor import Model
 from .._jit import Array
@@ -177,10 +177,8 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
             validate_data(self, table, reset=False, skip_check_array=True)
         return table
 
-    def _encode(self, table: Any, every_unknown: bool = False) -> Array:
-        columns, raws = self._model.views.columns, raw_columns(table)
-        absent = [None] * (len(columns) - len(raws))
-        return encode(columns, [*raws, *absent], table.shape[0], every_unknown)
+    def _encode(self, table: Any) -> Array:
+        return self._model.encode(raw_columns(table), table.shape[0])
 
     def _keep(
         self,

@@ -14,7 +14,8 @@ from .._encoding.frames import empty_codes, encode
 from .._encoding.matching import listing
 from .._ensemble.views import Views
 from .._jit import Array
-from .._network.coded import CodedNetwork
+from .._nodes.coded import CodedNetwork, from_table
+from .._nodes.conditional import Conditional
 from .training import Training
 
 
@@ -58,15 +59,21 @@ def with_latent(
     return replace(wider, table=wider.table._replace(numbers=numbers._replace(places=places)))
 
 
-def tables_of(network: CodedNetwork, columns: Sequence[Column]) -> list[Array | None]:
-    """The network's table for each of these columns, by their states, if it has one."""
-    ours = {column.name: column for column in columns}
-    codes = [_codes_in(column, ours[column.name]) for column in network.columns]
-    tables = {}
-    for node, (column, table) in enumerate(zip(network.columns, network.tables)):
-        axes = [n for n in (*network.parents[node], node) if n not in network.regressions]
-        tables[column.name] = table[np.ix_(*(codes[n] for n in axes))]
-    return [tables.get(column.name) for column in columns]
+def conditionals_of(network: CodedNetwork, columns: Sequence[Column]) -> dict[int, Conditional]:
+    """The network's nodes, by the positions and the states that they have among these columns."""
+    names = [column.name for column in columns]
+    places = [names.index(column.name) for column in network.columns]
+    codes = [_codes_in(column, columns[place]) for column, place in zip(network.columns, places)]
+    found = {}
+    for node, conditional in enumerate(network.conditionals):
+        parents = [places[parent] for parent in conditional.parents]
+        axes = [n for n in (*conditional.parents, node) if n not in network.continuous]
+        if all(np.array_equal(codes[n], np.arange(network.n_states[n])) for n in axes):
+            found[places[node]] = replace(conditional, parents=parents)
+        else:
+            table = conditional.as_table()[np.ix_(*(codes[n] for n in axes))]
+            found[places[node]] = from_table(columns, places[node], parents, table)
+    return found
 
 
 def _codes_in(theirs: Column, ours: Column) -> Array:

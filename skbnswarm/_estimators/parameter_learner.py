@@ -1,39 +1,28 @@
 """Tables for a graph that the user gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._counts.table import is_continuous
 from .._encoding.continuous import Continuous
 from .._encoding.matching import listing
-from .._ensemble.importance import information
-from .._ensemble.member import Member
 from .._ensemble.predictor import Model
-from .._jit import Array
-from .._learning.em import Estimate, Likelihood, ascend
-from .._learning.latent import overlapping_swarms, restarted_em
 from .._limits import MAX_PARENTS, MAX_STATES, check_table
-from .._network.coded import CodedNetwork
 from .._network.network import BayesianNetwork, coded_of
-from .._search.progress import Progress
+from .._nodes.coded import CodedNetwork
 from .base import History, with_parameters
 from .constraints import find_edges, parents_of
 from .continuous_nodes import with_continuous
-from .given_nodes import tables_of, with_latent, with_states_of
+from .given_nodes import conditionals_of, with_latent, with_states_of
 from .learner import LEARNER_PARAMETERS, Learner, warn_of_blank_nodes
-from .mixed_fitting import MixedLikelihood, Tally
 from .parameters import EDGES, NONE, Kind, Parameter, documented, one_of, whole
 from .running import Run, RunSettings
 from .training import Training, read_rows
 
-_Found = TypeVar("_Found", Estimate, Tally)
-
-_SEARCHES = {"em": restarted_em, "osi": overlapping_swarms}
 _N_STATES = whole(2, MAX_STATES)
-_LEAST_START = 1e-3  # EM could never move one of a given network's zeros.
 
 
 def _are_latent(value: Any) -> bool:
@@ -91,7 +80,7 @@ class ParameterLearner(Learner):
             "The nodes that have no column, with their numbers of states.",
         ),
         "search": (
-            one_of(*_SEARCHES),
+            one_of("em", "osi"),
             'How the tables around latent nodes are found. An iteration of "em" is a run of EM '
             'from a random start. "osi" gives overlapping swarms to the latent nodes and their '
             "children, with EM as the local step. When ``edges`` is a network there is no search: "
@@ -123,7 +112,7 @@ class ParameterLearner(Learner):
                 f"latent={{{absent[0].name!r}: {absent[0].n_states}}}."
             )
         raws = read_rows(frame, None, sample_weight)[0]
-        theirs = {network.columns[node].name for node in network.regressions}
+        theirs = {network.columns[node].name for node in network.continuous}
         if unseen := sorted(theirs - set(training.names[: len(raws)])):
             raise ValueError(f"The continuous node {unseen[0]!r} must be a column of X.")
         training = with_states_of(network, training, raws)
@@ -135,7 +124,7 @@ class ParameterLearner(Learner):
         if network is None or name not in network.positions:
             return True
         is_named = not isinstance(self.continuous_features, str)
-        if is_named and network.positions[name] not in network.regressions:
+        if is_named and network.positions[name] not in network.continuous:
             raise ValueError(
                 f"continuous_features names {name!r}, which is discrete in the network. To change "
                 "that, pass edges=network.edges."
@@ -143,13 +132,22 @@ class ParameterLearner(Learner):
         return False
 
     def _learn(self, training: Training, run: Run) -> tuple[Model, History]:
-        parents, latent = self._parents(training), self._latent_nodes(training)
-        linked = {node for child, own in enumerate(parents) if own for node in (child, *own)}
+        parents = self._parents(training)
+        latent = self._latent_nodes(training)
+        linked = {node for child, above in enumerate(parents) if above for node in (child, *above)}
         warn_of_blank_nodes(training, linked - {*latent})
+        network = self._given_network()
+        settings = replace(
+            self._estimation_settings(),
+            latent=latent,
+            latent_search=self.search,
+            given=conditionals_of(network, training.columns[0]) if network and latent else {},
+            records_history=True,
+        )
         progress = run.progress()
-        model = self._estimate(training, parents, progress, run.rngs[0])
-        if self._given_network() is None:  # A network's tables keep their axes.
-            model = replace(model, members=[_most_relevant_first(model.members[0])])
+        model = self._estimate(training, parents, settings, progress, run.rngs[0])
+        if network is None:  # A network's tables keep their axes.
+            model = model.most_relevant_first()
         history = [row for row in progress.history if row[1] > -np.inf]  # A pass may be cut short.
         return replace(model, n_latent=len(latent)), history or [(1, 0.0, 1, 0.0)]
 
@@ -161,77 +159,20 @@ class ParameterLearner(Learner):
         given = parents_of(find_edges(self.edges, "edges", names), names, "edges", MAX_PARENTS)
         if (network := self._given_network()) is not None:
             places = [names.index(column.name) for column in network.columns]
-            given = {at: [places[p] for p in own] for at, own in zip(places, network.parents)}
+            given = {at: [places[p] for p in above] for at, above in zip(places, network.parents)}
         continuous = is_continuous(training.table)
-        for node, own in given.items():
-            if wrong := [names[p] for p in own if continuous[p] and not continuous[node]]:
+        for node, above in given.items():
+            if wrong := [names[p] for p in above if continuous[p] and not continuous[node]]:
                 raise ValueError(
                     f"edges give the discrete node {names[node]!r} the continuous parent "
                     f"{wrong[0]!r}. Reverse the edge, or leave the parent out of "
                     "continuous_features."
                 )
-            check_table(names[node], training.table.n_states[[*own, node]].tolist())
+            check_table(names[node], training.table.n_states[[*above, node]].tolist())
         for node in self._latent_nodes(training):
-            if not any(node in own for own in given.values()):
+            if not any(node in above for above in given.values()):
                 raise ValueError(
                     f"The latent node {names[node]!r} has no child in edges, so the rows say "
                     "nothing about it."
                 )
         return [given.get(node, []) for node in range(len(names))]
-
-    def _maximise(
-        self, likelihood: Likelihood, training: Training, rng: np.random.Generator
-    ) -> Estimate:
-        latent, network = self._latent_nodes(training), self._given_network()
-        if not latent:
-            start = likelihood.first_guess()
-        elif network is None:
-            return _SEARCHES[self.search](likelihood, latent, rng)
-        else:
-            columns = training.columns[0]
-            tables = zip(columns, tables_of(network, columns))
-            start = _flat([np.ones(c.n_states) if own is None else own for c, own in tables])
-            start = likelihood.normalised(np.maximum(start, _LEAST_START))
-        return _recorded(ascend(likelihood, start), likelihood.progress)
-
-    def _maximise_mixed(
-        self, likelihood: MixedLikelihood, training: Training, rng: np.random.Generator
-    ) -> Tally:
-        latent, network = self._latent_nodes(training), self._given_network()
-        if not latent:
-            start = likelihood.first_guess()
-        elif network is not None:
-            start = likelihood.standardised(tables_of(network, training.columns[0]), _LEAST_START)
-        elif self.search == "em":
-            return _recorded(likelihood.restarts(latent, rng), likelihood.progress)
-        else:
-            raise ValueError(f"search={self.search!r} takes no continuous nodes. Use search='em'.")
-        return _recorded(likelihood.ascend(start), likelihood.progress)
-
-
-def _recorded(estimates: Iterable[_Found], progress: Progress) -> _Found:
-    """The last estimate that the budget allows."""
-    for estimate in estimates:
-        progress.record(estimate.objective)
-        if not progress.running():
-            break
-    return estimate
-
-
-def _flat(tables: Sequence[Array]) -> Array:
-    return np.concatenate([table.ravel() for table in tables])
-
-
-def _most_relevant_first(member: Member) -> Member:
-    """The member with each node's parents in the order that back-off needs."""
-    parents, counts = [], []
-    for column, own, family in zip(member.columns, member.parents, member.counts):
-        last = len(own)
-        pairs = (np.einsum(family, range(last + 1), [axis, last]) for axis in range(last))
-        relevance = [round(information(pair, 0, 1), 9) for pair in pairs]
-        order = sorted(range(last), key=lambda a: (-relevance[a], member.columns[own[a]].name))
-        if isinstance(column, Continuous):  # It has no back-off.
-            order.sort()
-        parents.append([own[axis] for axis in order])
-        counts.append(np.ascontiguousarray(family.transpose(*order, last)))
-    return replace(member, parents=parents, counts=counts)

@@ -180,7 +180,7 @@ def _votes(
     votes: Any = Counter()
     for network in networks:
         # An edge from a discrete node to a continuous one cannot turn round.
-        numeric = {nodes[node] for node in coded_of(network).regressions}
+        numeric = {nodes[node] for node in coded_of(network).continuous}
         fixed = [(a, b) for a, b in network.edges if b in numeric and a not in numeric]
         arrows = cpdag(network, required_edges=[*required, *fixed], **known)
         either = set(arrows)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._graph.factors import MARGINAL, Factors
 from .._jit import Array
 from .._limits import MAX_ELIMINATION_CELLS, MAX_TABLE_CELLS, check_limit
 from . import messages
-from .factors import MARGINAL, Factors
-from .messages import LOG_MAX, LOG_SUM, NEEDS_ROOM, TOO_LARGE, Room
+from .messages import LOG_MAX, LOG_SUM, NEEDS_MEMORY, TOO_LARGE, Workspace
 from .planning import NONE, Plan, begin_plan, extend_plan
 
 __all__ = ["Factors", "TooLargeError", "draw_ancestors", "log_joint", "most_probable_codes"]
@@ -41,14 +41,14 @@ def log_joint(
     into groups that do. The group with the variable's own table is summed, and the others are
     averaged over its marginal.
     """
-    n_nodes, n_rows = len(factors.states), codes.shape[1]
+    n_nodes, n_rows = len(factors.layout.n_states), codes.shape[1]
     nodes = np.array(targets, dtype=np.int64)
     if len(codes) != n_nodes or len({t for t in targets if 0 <= t < n_nodes}) < len(nodes):
         raise ValueError(f"Expected codes for {n_nodes} nodes, and distinct targets among them.")
     bounded = max_cells is not None
     if bounded and factors.starts[MARGINAL, 0] < 0:
         raise ValueError("The bounded mode needs the nodes' marginals.")
-    n_columns = math.prod(factors.states[nodes].tolist())
+    n_columns = math.prod(factors.layout.n_states[nodes].tolist())
     check_limit(n_columns, MAX_TABLE_CELLS, "The targets have {} joint states", "Ask for fewer.")
     limit = MAX_ELIMINATION_CELLS if max_cells is None else min(max_cells, MAX_ELIMINATION_CELLS)
 
@@ -56,33 +56,33 @@ def log_joint(
     step = max(1, _CODES_PER_CHUNK // max(n_nodes, n_columns))
     for start in range(0, n_rows, step):
         chunk = codes[:, start : start + step]
-        unknown = chunk >= factors.states[:, None]
+        unknown = chunk >= factors.layout.n_states[:, None]
         unknown[nodes] = False
         # Neighbouring rows with the same gaps share a plan.
         order = np.lexsort(np.packbits(unknown, axis=0)) if chunk.shape[1] > 1 else slice(None)
         rows = chunk.T[order].astype(np.uint16, order="C")
         plan = Plan.empty(factors, unknown.sum(axis=0).max())
         plan.nodes["role"][nodes] = np.arange(len(nodes))
-        room = Room.of(factors, plan)
+        workspace = Workspace.of(factors, plan)
         out, done = np.empty((len(rows), n_columns)), 0
         while done < out.size:
             done, status = messages.sum_rows(
-                factors, plan, room, rows, nodes, int(limit), bounded, out, done
+                factors, plan, workspace, rows, nodes, int(limit), bounded, out, done
             )
             if status == TOO_LARGE:
                 raise TooLargeError
-            if status == NEEDS_ROOM:
-                room = Room.of(factors, plan)
+            if status == NEEDS_MEMORY:
+                workspace = Workspace.of(factors, plan)
         result[start : start + step][order] = out
     return result
 
 
 def most_probable_codes(factors: Factors, codes: Array) -> tuple[Array, float]:
     """The most probable completion of one row of codes, and its log-probability."""
-    plan, room = _eliminate(factors, codes, LOG_MAX)
-    log_probability = messages.total(factors.values, plan, room.messages)
+    plan, workspace = _eliminate(factors, codes, LOG_MAX)
+    log_probability = messages.total(factors.values, plan, workspace.messages)
     no_noise = np.zeros((1, plan.variables["states"].sum()))
-    return _trace(factors, plan, room, no_noise)[0], log_probability
+    return _trace(factors, plan, workspace, no_noise)[0], log_probability
 
 
 def draw_ancestors(
@@ -92,24 +92,24 @@ def draw_ancestors(
 
     Return those nodes and the known ones, which are then filled in ``out``, nodes by rows.
     """
-    plan, room = _eliminate(factors, codes, LOG_SUM)
+    plan, workspace = _eliminate(factors, codes, LOG_SUM)
     n_scores = int(plan.variables["states"].sum())
     step = max(1, _CODES_PER_CHUNK // max(n_scores, len(codes)))
     for start in range(0, out.shape[1], step):
         chunk = out[:, start : start + step]
-        chunk[:] = _trace(factors, plan, room, rng.gumbel(size=(chunk.shape[1], n_scores))).T
+        chunk[:] = _trace(factors, plan, workspace, rng.gumbel(size=(chunk.shape[1], n_scores))).T
     return np.flatnonzero(plan.nodes["needed"]).tolist()
 
 
-def _trace(factors: Factors, plan: Plan, room: Room, noise: Array) -> Array:
+def _trace(factors: Factors, plan: Plan, workspace: Workspace, noise: Array) -> Array:
     rows = np.tile(plan.nodes["state"], (len(noise), 1))
-    messages.trace_back(factors.values, plan, room.messages, noise, rows)
+    messages.trace_back(factors.values, plan, workspace.messages, noise, rows)
     return rows
 
 
-def _eliminate(factors: Factors, codes: Array, mode: int) -> tuple[Plan, Room]:
+def _eliminate(factors: Factors, codes: Array, mode: int) -> tuple[Plan, Workspace]:
     """Send every message for one row of codes, and keep them all."""
-    plan = Plan.empty(factors, int((codes >= factors.states).sum()))
+    plan = Plan.empty(factors, int((codes >= factors.layout.n_states).sum()))
     messages.read_row(factors, plan, np.array([codes], dtype=np.uint16), 0)
     begin_plan(factors, plan, mode != LOG_MAX)  # A barren node sums to 1, but its maximum is not 1.
     totals, fits = plan.totals[0], True
@@ -117,9 +117,9 @@ def _eliminate(factors: Factors, codes: Array, mode: int) -> tuple[Plan, Room]:
         fits = extend_plan(factors, plan, MAX_ELIMINATION_CELLS, False)
     if not fits or totals["cells"] > MAX_ELIMINATION_CELLS:
         raise TooLargeError
-    room = Room.of(factors, plan)
-    messages.list_offsets(plan, room.offsets)
+    workspace = Workspace.of(factors, plan)
+    messages.list_offsets(plan, workspace.offsets)
     totals["term"], totals["level"], totals["mode"] = len(codes), NONE, mode
     while totals["term"]:
-        messages.send(factors.values, plan, room)
-    return plan, room
+        messages.send(factors.values, plan, workspace)
+    return plan, workspace

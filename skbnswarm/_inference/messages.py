@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._graph.factors import Factors, Layout
 from .._jit import Array, kernel
-from .factors import Factors
 from .planning import (
     BLOCK_CELLS,
     KNOWN,
@@ -21,13 +21,13 @@ from .planning import (
 # How messages are formed: sums of products, the same on logarithms, or maxima on logarithms.
 SUM, LOG_SUM, LOG_MAX = 0, 1, 2
 # Why `sum_rows` returned.
-PAUSED, NEEDS_ROOM, TOO_LARGE = 0, 1, 2
+PAUSED, NEEDS_MEMORY, TOO_LARGE = 0, 1, 2
 
 _TINY, _HUGE = 1e-250, 1e250
 _CELLS_PER_CALL = 2**25  # Then back to Python, which can hear Ctrl-C.
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """The memory in which a plan is carried out."""
 
     messages: Array
@@ -35,13 +35,13 @@ class Room(NamedTuple):
     product: Array
 
     @classmethod
-    def of(cls, factors: Factors, plan: Plan) -> "Room":
-        """Room for this plan and, so that it seldom has to grow, for somewhat larger ones."""
+    def of(cls, factors: Factors, plan: Plan) -> "Workspace":
+        """Enough for this plan and, so that it seldom has to grow, for somewhat larger ones."""
         totals = plan.totals[0]
         return cls(
             np.empty(int(totals["cells"]) * 5 // 4 + 2**12),
             np.empty(int(totals["offsets"]) * 2 + 2**13, np.uint32),
-            np.empty(max(BLOCK_CELLS, factors.states.max())),
+            np.empty(max(BLOCK_CELLS, factors.layout.n_states.max())),
         )
 
 
@@ -49,7 +49,7 @@ class Room(NamedTuple):
 def sum_rows(
     factors: Factors,
     plan: Plan,
-    room: Room,
+    workspace: Workspace,
     rows: Array,
     targets: Array,
     max_cells: int,
@@ -73,25 +73,30 @@ def sum_rows(
                     continue
                 if totals.cells > max_cells and not bounded:
                     return done, TOO_LARGE
-                if totals.cells > len(room.messages) or totals.offsets > len(room.offsets):
-                    return done, NEEDS_ROOM
+                if totals.cells > len(workspace.messages) or totals.offsets > len(
+                    workspace.offsets
+                ):
+                    return done, NEEDS_MEMORY
                 if not totals.indexed:
-                    list_offsets(plan, room.offsets)
+                    list_offsets(plan, workspace.offsets)
             # Plain messages that depend on no changed target still hold from the cell before.
             level = len(targets) if column and totals.mode == SUM else NONE
             rest = column
             for position in range(len(targets) - 1, -1, -1):
                 target = targets[position]
-                state, rest = rest % factors.states[target], rest // factors.states[target]
+                state, rest = (
+                    rest % factors.layout.n_states[target],
+                    rest // factors.layout.n_states[target],
+                )
                 if state != nodes[target].state:
                     level = min(level, position)
-                    _set_state(factors.first_use, factors.uses, nodes, terms, target, state)
+                    _set_state(factors.layout, nodes, terms, target, state)
             totals.term, totals.level, totals.mode = len(nodes), level, SUM
 
-        effort += 4 * len(nodes) + send(factors.values, plan, room)
+        effort += 4 * len(nodes) + send(factors.values, plan, workspace)
         if not totals.term:
             # Plain products are fast, and a result far from zero proves underflow lost nothing.
-            out[row, column] = total(factors.values, plan, room.messages)
+            out[row, column] = total(factors.values, plan, workspace.messages)
             if totals.mode == SUM and math.isnan(out[row, column]):
                 totals.term, totals.level, totals.mode = len(nodes), NONE, LOG_SUM
             else:
@@ -106,22 +111,20 @@ def read_row(factors: Factors, plan: Plan, rows: Array, row: int) -> bool:
     for node in range(len(nodes)):
         if nodes[node].role < 0:
             state, role = int(rows[row, node]), KNOWN
-            if state >= factors.states[node]:
+            if state >= factors.layout.n_states[node]:
                 state, role = 0, UNKNOWN
             changed |= role != nodes[node].role
             nodes[node].role = role
-            _set_state(factors.first_use, factors.uses, nodes, plan.terms, node, state)
+            _set_state(factors.layout, nodes, plan.terms, node, state)
     return changed or plan.totals[0].terms == 0
 
 
 @kernel
-def _set_state(
-    first_use: Array, uses: Array, nodes: Array, terms: Array, node: int, state: int
-) -> None:
+def _set_state(layout: Layout, nodes: Array, terms: Array, node: int, state: int) -> None:
     change = state - nodes[node].state
     nodes[node].state = state
-    for use in range(first_use[node], first_use[node + 1]):
-        terms[uses[use, 0]].shift += change * uses[use, 1]
+    for use in range(layout.first_use[node], layout.first_use[node + 1]):
+        terms[layout.uses[use, 0]].shift += change * layout.uses[use, 1]
 
 
 @kernel
@@ -149,10 +152,10 @@ def list_offsets(plan: Plan, offsets: Array) -> None:
 
 
 @kernel
-def send(values: Array, plan: Plan, room: Room) -> int:
+def send(values: Array, plan: Plan, workspace: Workspace) -> int:
     """Go on with the pass in the plan's totals for a while, and return the effort spent."""
     totals, terms, scopes, variables = plan.totals[0], plan.terms, plan.scopes, plan.variables
-    messages, offsets, product = room.messages, room.offsets, room.product
+    messages, offsets, product = workspace.messages, workspace.offsets, workspace.product
     mode, effort = totals.mode, 0
     for new in range(totals.term, totals.terms):
         message = terms[new]

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._graph.factors import MARGINAL, OBSERVED, TABLE, Factors
 from .._jit import Array, int64, kernel
-from .factors import MARGINAL, OBSERVED, TABLE, Factors
+from .ordering import VARIABLE, choose_next, records
 
 # What a row says of a node. A target's role is its position among the targets.
 KNOWN, UNKNOWN, UNSET = -1, -2, -3
@@ -26,18 +27,6 @@ _NODE = np.dtype(
         ("needed", np.int64),
         ("variable", np.int64),
         ("state", np.int64),  # In the row at hand; 0 for a variable.
-    ]
-)
-_VARIABLE = np.dtype(
-    [
-        ("node", np.int64),
-        ("states", np.int64),
-        ("done", np.int64),
-        ("stale", np.int64),
-        ("cells", np.float64),  # Of its bucket, the product of the terms that hold it.
-        ("new_links", np.float64),  # How many pairs of its neighbours summing it out would link.
-        ("mark", np.int64),
-        ("state", np.int64),
     ]
 )
 _TERM = np.dtype(
@@ -74,11 +63,6 @@ _TOTALS = np.dtype(
 )
 
 
-def _records(size: int, dtype: np.dtype) -> Array:
-    """Zeroed records, whose fields are attributes even when kernels run as plain Python."""
-    return np.zeros(size, (np.record, dtype))
-
-
 class Plan(NamedTuple):
     """A plan, with the scratch space in which it is made."""
 
@@ -94,16 +78,16 @@ class Plan(NamedTuple):
 
     @classmethod
     def empty(cls, factors: Factors, max_variables: int) -> "Plan":
-        n_nodes = len(factors.states)
+        n_nodes = len(factors.layout.n_states)
         # Every message removes at least one axis, and brings at most one marginal.
-        n_terms = n_nodes + 2 * len(factors.axes)
-        nodes = _records(n_nodes, _NODE)
+        n_terms = n_nodes + 2 * len(factors.layout.axes)
+        nodes = records(n_nodes, _NODE)
         nodes["role"] = UNSET
         return cls(
-            _records(1, _TOTALS),
+            records(1, _TOTALS),
             nodes,
-            _records(max_variables, _VARIABLE),
-            _records(n_terms, _TERM),
+            records(max_variables, VARIABLE),
+            records(n_terms, _TERM),
             np.empty((n_terms, MAX_WIDTH, 2), np.int64),
             np.empty(n_terms, np.int64),
             np.empty(n_terms, np.int64),
@@ -126,7 +110,7 @@ def extend_plan(factors: Factors, plan: Plan, max_cells: int, bounded: bool) -> 
     totals = plan.totals[0]
     for _ in range(min(totals.waiting, STEPS_PER_CALL)):
         totals.waiting -= 1
-        chosen = _choose(plan.variables, totals.variables, plan.links, plan.queue, max_cells)
+        chosen = choose_next(plan.variables, totals.variables, plan.links, plan.queue, max_cells)
         if plan.variables[chosen].cells > max_cells and not bounded:
             return False
         plan.variables[chosen].done = 1
@@ -147,8 +131,8 @@ def _find_variables(factors: Factors, plan: Plan, prune: bool) -> None:
     while waiting:
         waiting -= 1
         node = queue[waiting]
-        for axis in range(factors.first_axis[node], factors.first_axis[node + 1]):
-            parent = factors.axes[axis, 0]
+        for axis in range(factors.layout.first_axis[node], factors.layout.first_axis[node + 1]):
+            parent = factors.layout.axes[axis, 0]
             if not nodes[parent].needed:
                 nodes[parent].needed = 1
                 queue[waiting] = parent
@@ -156,10 +140,10 @@ def _find_variables(factors: Factors, plan: Plan, prune: bool) -> None:
     totals.variables = 0
     for node in range(len(nodes)):
         nodes[node].variable = NONE
-        if nodes[node].needed and nodes[node].role == UNKNOWN and factors.states[node] > 1:
+        if nodes[node].needed and nodes[node].role == UNKNOWN and factors.layout.n_states[node] > 1:
             nodes[node].variable = totals.variables
             variable = plan.variables[totals.variables]
-            variable.node, variable.states = node, factors.states[node]
+            variable.node, variable.states = node, factors.layout.n_states[node]
             variable.done, variable.stale, variable.mark = 0, 1, NONE
             totals.variables += 1
 
@@ -176,12 +160,12 @@ def _add_tables(factors: Factors, plan: Plan) -> None:
         term.level = term.consumer = term.summed = NONE
         if not nodes[node].needed:
             continue
-        for axis in range(factors.first_axis[node], factors.first_axis[node + 1]):
-            member = nodes[factors.axes[axis, 0]]
+        for axis in range(factors.layout.first_axis[node], factors.layout.first_axis[node + 1]):
+            member = nodes[factors.layout.axes[axis, 0]]
             term.level = max(term.level, member.role)
             if member.variable != NONE:
                 plan.scopes[node, term.width, 0] = member.variable
-                plan.scopes[node, term.width, 1] = factors.axes[axis, 1]
+                plan.scopes[node, term.width, 1] = factors.layout.axes[axis, 1]
                 term.width += 1
         _link(plan.links, plan.scopes, node, term.width, 1)
         _enlist(plan.totals, plan.live, plan.closed, node, term.width)
@@ -202,35 +186,6 @@ def _link(links: Array, scopes: Array, term: int, width: int, change: int) -> No
     for i in range(width):
         for j in range(width):
             links[scopes[term, i, 0], scopes[term, j, 0]] += int64(change)
-
-
-@kernel
-def _choose(variables: Array, count: int, links: Array, near: Array, max_cells: int) -> int:
-    """The variable with the least fill among those whose bucket fits; ties go to the smallest."""
-    best, best_fill, best_cells = 0, np.inf, np.inf
-    for candidate in range(count):
-        variable = variables[candidate]
-        if variable.done:
-            continue
-        if variable.stale:
-            degree, cells, fill = 0, 1.0, 0.0
-            for other in range(count):
-                if links[candidate, other]:
-                    near[degree] = other
-                    degree += 1
-                    cells = min(cells * variables[other].states, 1e300)
-            if cells > max_cells:
-                degree, fill = 0, np.inf
-            for i in range(degree):
-                for j in range(i):
-                    if not links[near[i], near[j]]:
-                        fill += 1.0
-            variable.stale, variable.cells, variable.new_links = 0, cells, fill
-        if variable.new_links < best_fill or (
-            variable.new_links == best_fill and variable.cells < best_cells
-        ):
-            best, best_fill, best_cells = candidate, variable.new_links, variable.cells
-    return best
 
 
 @kernel

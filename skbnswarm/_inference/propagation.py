@@ -7,15 +7,17 @@ as logarithms, so nothing underflows.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from .._graph.factors import Factors, Layout
 from .._jit import Array, inline_kernel, int64, kernel
 from .._random import stream, uniform
 from .._search.progress import Budget, Progress
-from .pieces import Pieces, TableLayout, as_tables, find_pieces, lay_out
+from .ordering import records
+from .pieces import Pieces, find_pieces
 
 _NONE = -1
 _MAX_WIDTH = 32  # Unknown nodes have two states or more, so no term that fits in memory has more.
@@ -36,7 +38,7 @@ _TERM = np.dtype(
 )
 
 
-class _Desk(NamedTuple):
+class _Workspace(NamedTuple):
     """The memory in which one piece at a time is worked out."""
 
     logs: Array  # the tables, then the messages
@@ -51,17 +53,17 @@ class _Desk(NamedTuple):
 class Propagation:
     """Passes over pieces, all of which must be within the limit, for any values of the tables."""
 
-    def __init__(self, layout: TableLayout, pieces: Pieces) -> None:
+    def __init__(self, layout: Layout, pieces: Pieces) -> None:
         self.layout, self.pieces = layout, pieces
         self._n_cells, n_nodes = int(layout.first_cell[-1]), len(layout.n_states)
         most = int(pieces.costs.max(initial=0))
         n_terms = pieces.sizes().max(initial=0) + n_nodes + 1  # messages, tables, one being read
-        self._desk = _Desk(
+        self._workspace = _Workspace(
             np.empty(self._n_cells + most // 2),
             np.empty(self._n_cells + most // 2),
             np.empty(most),
             np.empty(most, np.uint32),
-            np.zeros(n_terms, (np.record, _TERM)),
+            records(n_terms, _TERM),
             np.empty((n_terms, _MAX_WIDTH, 2), np.int64),
             np.full(n_nodes, _NONE),
         )
@@ -70,14 +72,14 @@ class Propagation:
 
     def expect(self, log_tables: Array, progress: Progress) -> tuple[float, Array] | None:
         """The pieces' log-probability and expected counts, or None if time ran out."""
-        counts, total = self._desk.posteriors[: self._n_cells], 0.0
+        counts, total = self._workspace.posteriors[: self._n_cells], 0.0
         if not progress.in_time():  # The pieces may then be incomplete, or none.
             return None
         counts[:] = 0
         for start, stop in self._calls(log_tables):
             if start and not progress.in_time():
                 return None
-            total += _expect(self.layout, self.pieces, self._desk, start, stop)
+            total += _expect(self.layout, self.pieces, self._workspace, start, stop)
         return total, counts.copy()
 
     def draw(self, log_tables: Array, rng: np.random.Generator, progress: Progress) -> Array:
@@ -85,70 +87,72 @@ class Propagation:
         drawn, random = self.pieces.rows.copy(), stream(rng)
         for start, stop in self._calls(log_tables):
             if progress.in_time():
-                _draw(self.layout, self.pieces, self._desk, start, stop, random, drawn)
+                _draw(self.layout, self.pieces, self._workspace, start, stop, random, drawn)
         return drawn
 
     def _calls(self, log_tables: Array) -> Iterator[tuple[int, int]]:
-        self._desk.logs[: self._n_cells] = log_tables
+        self._workspace.logs[: self._n_cells] = log_tables
         return zip(self._starts, [*self._starts[1:], len(self.pieces.spans)])
 
 
-def node_posteriors(
-    parents: Sequence[Sequence[int]], tables: Sequence[Array], codes: Array
-) -> tuple[float, list[Array]] | None:
+def node_posteriors(factors: Factors, codes: Array) -> tuple[float, list[Array]] | None:
     """One row's log-probability and every node's posterior; None past the limit on cells.
 
     A code past a node's states is unknown. The tables need not sum to 1, so soft evidence can be
     multiplied into them. After a log-probability of -inf the posteriors mean nothing.
     """
-    n_states = np.array([table.shape[-1] for table in tables])
+    layout = factors.layout
+    n_states = layout.n_states
     codes = np.where(n_states > 1, np.minimum(codes, n_states), 0)
-    layout, progress = lay_out(n_states, parents), Progress(Budget())
+    progress = Progress(Budget())
     pieces = find_pieces(layout, codes[:, None], np.ones(1), progress, for_counts=False)
     if np.isinf(pieces.costs).any():
         return None
     with np.errstate(divide="ignore"):
-        logs = np.log(np.concatenate([table.ravel() for table in tables], dtype=float))
+        logs = np.log(factors.values)
     expected = Propagation(layout, pieces).expect(logs, progress)
     assert expected is not None  # It has no deadline.
     total, counts = expected
-    known, posteriors = codes < n_states, []
-    for node, (own, log) in enumerate(zip(as_tables(layout, counts), as_tables(layout, logs))):
-        family = [*parents[node], node]
+    known = codes < n_states
+    posteriors = []
+    for node, (joint, log) in enumerate(zip(layout.split(counts), layout.split(logs))):
+        family = layout.family(node)
         if known[family].all():
             total += log[tuple(codes[family])]
         states = np.arange(n_states[node])
-        summed = own.reshape(-1, len(states)).sum(axis=0)
+        summed = joint.reshape(-1, len(states)).sum(axis=0)
         posteriors.append(1.0 * (states == codes[node]) if known[node] else summed)
     return float(total), posteriors
 
 
 @kernel
-def _expect(layout: TableLayout, pieces: Pieces, desk: _Desk, start: int, stop: int) -> float:
-    terms, posteriors, total = desk.terms, desk.posteriors, 0.0
+def _expect(layout: Layout, pieces: Pieces, workspace: _Workspace, start: int, stop: int) -> float:
+    terms, posteriors, total = workspace.terms, workspace.posteriors, 0.0
     for piece in range(start, stop):
-        last = _pass_up(layout, pieces, desk, piece)
-        total += pieces.weights[piece] * desk.logs[terms[last].start]
+        last = _pass_up(layout, pieces, workspace, piece)
+        total += pieces.weights[piece] * workspace.logs[terms[last].start]
         posteriors[terms[last].start] = pieces.weights[piece]
         for step in range(last, -1, -1):
             message = terms[step]
-            beliefs, n_states = desk.beliefs[message.belief :], message.n_states
+            beliefs, n_states = workspace.beliefs[message.belief :], message.n_states
             for cell in range(message.n_cells):
                 for state in range(n_states):
                     beliefs[cell * n_states + state] *= posteriors[message.start + cell]
             term = message.first_input
             while term != _NONE:
-                for belief in range(_list_cells(terms, desk.scopes, term, step, desk.cells)):
-                    posteriors[desk.cells[belief]] += beliefs[belief]
+                for belief in range(
+                    _list_cells(terms, workspace.scopes, term, step, workspace.cells)
+                ):
+                    posteriors[workspace.cells[belief]] += beliefs[belief]
                 term = terms[term].sibling
     return total
 
 
 @kernel
 def _draw(
-    layout: TableLayout,
+    layout: Layout,
     pieces: Pieces,
-    desk: _Desk,
+    workspace: _Workspace,
     start: int,
     stop: int,
     random: Array,
@@ -156,24 +160,27 @@ def _draw(
 ) -> None:
     for piece in range(start, stop):
         row, members = drawn[pieces.spans[piece, 0]], pieces.members[pieces.spans[piece, 1] :]
-        for step in range(_pass_up(layout, pieces, desk, piece), -1, -1):
-            message, cell = desk.terms[step], 0
+        for step in range(_pass_up(layout, pieces, workspace, piece), -1, -1):
+            message, cell = workspace.terms[step], 0
             for axis in range(message.width):
-                cell += int64(row[members[desk.scopes[step, axis, 0]]]) * desk.scopes[step, axis, 1]
-            chances = desk.beliefs[message.belief + cell * message.n_states :]
+                cell += (
+                    int64(row[members[workspace.scopes[step, axis, 0]]])
+                    * workspace.scopes[step, axis, 1]
+                )
+            probabilities = workspace.beliefs[message.belief + cell * message.n_states :]
             state, left = 0, uniform(random)
-            while state + 1 < message.n_states and left >= chances[state]:
-                left -= chances[state]
+            while state + 1 < message.n_states and left >= probabilities[state]:
+                left -= probabilities[state]
                 state += 1
             row[members[step]] = state
 
 
 @kernel
-def _pass_up(layout: TableLayout, pieces: Pieces, desk: _Desk, piece: int) -> int:
+def _pass_up(layout: Layout, pieces: Pieces, workspace: _Workspace, piece: int) -> int:
     """Send a piece's messages. Return the last step, whose message is the piece's probability."""
     members = pieces.members[pieces.spans[piece, 1] : pieces.spans[piece, 2]]
-    terms, scopes = desk.terms, desk.scopes
-    _enter_tables(layout, pieces.rows[pieces.spans[piece, 0]], members, desk)
+    terms, scopes = workspace.terms, workspace.scopes
+    _enter_tables(layout, pieces.rows[pieces.spans[piece, 0]], members, workspace)
     next_log, next_belief = layout.first_cell[-1], 0
     for step in range(len(members)):
         message = terms[step]
@@ -181,32 +188,32 @@ def _pass_up(layout: TableLayout, pieces: Pieces, desk: _Desk, piece: int) -> in
         _find_scope(terms, scopes, step)
         next_log += message.n_cells
         next_belief += message.n_cells * message.n_states
-        beliefs, term = desk.beliefs[message.belief : next_belief], message.first_input
+        beliefs, term = workspace.beliefs[message.belief : next_belief], message.first_input
         for belief in range(len(beliefs)):
             beliefs[belief] = 0.0
         while term != _NONE:
-            for belief in range(_list_cells(terms, scopes, term, step, desk.cells)):
-                beliefs[belief] += desk.logs[desk.cells[belief]]
+            for belief in range(_list_cells(terms, scopes, term, step, workspace.cells)):
+                beliefs[belief] += workspace.logs[workspace.cells[belief]]
             term = terms[term].sibling
         for cell in range(message.n_cells):
-            own = beliefs[cell * message.n_states : (cell + 1) * message.n_states]
-            desk.logs[message.start + cell] = _normalise(own)
-            desk.posteriors[message.start + cell] = 0.0
+            given_cell = beliefs[cell * message.n_states : (cell + 1) * message.n_states]
+            workspace.logs[message.start + cell] = _normalise(given_cell)
+            workspace.posteriors[message.start + cell] = 0.0
         _hand_over(terms, scopes, step)
     return len(members) - 1
 
 
 @inline_kernel
-def _enter_tables(layout: TableLayout, row: Array, members: Array, desk: _Desk) -> None:
+def _enter_tables(layout: Layout, row: Array, members: Array, workspace: _Workspace) -> None:
     """Make a term of each table that holds a member, cut down to the row's known states."""
-    terms, steps, new = desk.terms, desk.steps, len(members)
+    terms, steps, new = workspace.terms, workspace.steps, len(members)
     for step in range(len(members)):
         steps[members[step]] = step
         terms[step].n_states = layout.n_states[members[step]]
         terms[step].first_input = terms[step].seen_by = _NONE
     for step in range(len(members)):
-        for use in range(layout.first_user[members[step]], layout.first_user[members[step] + 1]):
-            user = layout.users[use]
+        for use in range(layout.first_use[members[step]], layout.first_use[members[step] + 1]):
+            user = layout.uses[use, 0]
             is_barren = steps[user] == _NONE and row[user] >= layout.n_states[user]
             if is_barren:
                 continue
@@ -216,7 +223,10 @@ def _enter_tables(layout: TableLayout, row: Array, members: Array, desk: _Desk) 
                 if steps[node] == _NONE:
                     start += int64(row[node]) * stride
                 else:
-                    desk.scopes[new, width, 0], desk.scopes[new, width, 1] = steps[node], stride
+                    workspace.scopes[new, width, 0], workspace.scopes[new, width, 1] = (
+                        steps[node],
+                        stride,
+                    )
                     width, earliest = width + 1, min(earliest, steps[node])
             if earliest == step:
                 terms[new].start, terms[new].width = start, width

@@ -1,51 +1,103 @@
 """Searches for the tables around latent nodes, where EM alone stops at a poor local optimum."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._inference.pieces import TableLayout, family_of, users_of
+from .._counts.table import Table
+from .._graph.factors import Layout
 from .._jit import Array
-from .em import TOLERANCE, Estimate, Likelihood, ascend, converge
+from .em import TOLERANCE, Estimate, Likelihood, ascend, converge, recorded
+
+if TYPE_CHECKING:
+    from .table_likelihood import TableLikelihood
 
 _ROUGH = 10 * TOLERANCE  # Enough to tell one optimum from another.
 _GAIN = 1e-5  # The share of the objective below which a gain counts as no change.
-_N_PARTICLES, _LOCAL_ITERATIONS = 3, 4
-_INERTIA, _PULL = 0.7298, 1.49618
-_LEAST_CHANCE = 1e-3  # A flight ends inside the simplex, where EM can move.
+_N_PARTICLES = 3
+_LOCAL_ITERATIONS = 4
+_INERTIA = 0.7298
+_PULL = 1.49618
+_LEAST_PROBABILITY = 1e-3  # A flight ends inside the simplex, where EM can move.
 
 _objective = attrgetter("objective")
 
 
 def restarted_em(
-    likelihood: Likelihood,
+    likelihood: "TableLikelihood",
     latent: Sequence[int],
     rng: np.random.Generator,
 ) -> Estimate:
     """One iteration is a run of EM from random tables around the latent nodes."""
-    progress, cells = likelihood.progress, likelihood.cells_of(_holding(likelihood.layout, latent))
+    progress = likelihood.progress
+    cells = likelihood.cells_of(_holding(likelihood.layout, latent))
     progress.limit(tolerance=_GAIN)
     best = converge(
         likelihood, _scattered(likelihood, likelihood.first_guess(), cells, rng), _ROUGH
     )
     progress.record(best.objective)
     while progress.running():
-        found = converge(likelihood, _scattered(likelihood, best.chances, cells, rng), _ROUGH)
+        found = converge(likelihood, _scattered(likelihood, best.parameters, cells, rng), _ROUGH)
         best = max(best, found, key=_objective)
         progress.record(best.objective)
-    return max(best, converge(likelihood, best.chances), key=_objective)
+    return max(best, converge(likelihood, best.parameters), key=_objective)
+
+
+def restarted_from_clusters(
+    likelihood: Likelihood, start: Callable[[], object], search: str
+) -> Estimate:
+    """Where not all nodes are tables: one iteration is a run of EM from a new `clustered` start."""
+    if search != "em":
+        raise ValueError(f"search={search!r} takes no continuous nodes. Use search='em'.")
+
+    def best_so_far() -> Iterator[Estimate]:
+        best = converge(likelihood, start())
+        while True:
+            yield best
+            found = converge(likelihood, start())
+            if found.objective > best.objective + TOLERANCE * likelihood.n_rows:
+                best = found
+
+    return recorded(best_so_far(), likelihood.progress)
+
+
+def clustered(
+    table: Table,
+    values: Array,
+    parents: Sequence[Sequence[int]],
+    latent: Sequence[int],
+    rng: np.random.Generator,
+) -> Array:
+    """The codes, with each latent state given to the rows that are nearest to a random one.
+
+    `values` are standardised, and of shape (n_nodes, n_rows).
+    """
+    codes = table.codes.copy()
+    weights = table.weights
+    for node in latent:
+        n_states = int(table.n_states[node])
+        too_few = len(weights) < n_states
+        centres = rng.choice(len(weights), n_states, too_few, weights / weights.sum())
+        distances = 1e-3 * rng.random((n_states, len(weights)))
+        for child in (child for child, above in enumerate(parents) if node in above):
+            distances += np.nan_to_num(values[child] - values[child, centres, None]) ** 2
+            distances += codes[child] != codes[child, centres, None]
+        codes[node] = distances.argmin(axis=0)
+    return codes
 
 
 def overlapping_swarms(
-    likelihood: Likelihood,
+    likelihood: "TableLikelihood",
     latent: Sequence[int],
     rng: np.random.Generator,
 ) -> Estimate:
     """Each latent node, and each child of one, has a swarm for its Markov blanket's tables."""
-    progress, holding = likelihood.progress, _holding(likelihood.layout, latent)
+    progress = likelihood.progress
+    holding = _holding(likelihood.layout, latent)
     cells = likelihood.cells_of(holding)
     progress.limit(tolerance=_GAIN)
     best = converge(
@@ -54,17 +106,17 @@ def overlapping_swarms(
     blankets = dict.fromkeys(
         tuple(sorted(_blanket(likelihood.layout, n) & {*holding})) for n in holding
     )
-    swarms = [_TableSwarm(likelihood.part(nodes), nodes, best.chances, rng) for nodes in blankets]
+    swarms = [_TableSwarm(likelihood.part(nodes), best.parameters, rng) for nodes in blankets]
     progress.record(best.objective)
     while progress.running():
         for swarm in swarms:
-            swarm.fly(best.chances, rng)
+            swarm.fly(best.parameters, rng)
         best = _compete(likelihood, swarms, best)
-        best = max(best, converge(likelihood, best.chances, _ROUGH), key=_objective)
+        best = max(best, converge(likelihood, best.parameters, _ROUGH), key=_objective)
         for swarm in swarms:
-            swarm.seed_loser(best.chances, rng)
+            swarm.seed_loser(best.parameters, rng)
         progress.record(best.objective)
-    return max(best, converge(likelihood, best.chances), key=_objective)
+    return max(best, converge(likelihood, best.parameters), key=_objective)
 
 
 @dataclass
@@ -78,10 +130,8 @@ class _TableParticle:
 
 
 class _TableSwarm:
-    def __init__(
-        self, part: Likelihood, nodes: Sequence[int], network: Array, rng: np.random.Generator
-    ) -> None:
-        self.part, self.nodes = part, nodes
+    def __init__(self, part: "TableLikelihood", network: Array, rng: np.random.Generator) -> None:
+        self.part = part
         self.particles = [self._newcomer(network, rng) for _ in range(_N_PARTICLES)]
 
     @property
@@ -90,9 +140,9 @@ class _TableSwarm:
 
     def placed(self, position: Array, network: Array) -> Array:
         """The global network, with this position for the swarm's tables."""
-        chances = network.copy()
-        chances[self.part.free] = position
-        return chances
+        probabilities = network.copy()
+        probabilities[self.part.free] = position
+        return probabilities
 
     def fly(self, network: Array, rng: np.random.Generator) -> None:
         """Move each particle, and improve it by EM with the global network's other tables."""
@@ -103,14 +153,14 @@ class _TableSwarm:
             ).objective
         leader = self.best
         for particle in self.particles:
-            own, social = _PULL * rng.random((2, len(leader)))
+            cognitive, social = _PULL * rng.random((2, len(leader)))
             particle.velocity *= _INERTIA
-            particle.velocity += own * (particle.best - particle.position)
+            particle.velocity += cognitive * (particle.best - particle.position)
             particle.velocity += social * (leader - particle.position)
-            moved = np.maximum(particle.position + particle.velocity, _LEAST_CHANCE)
+            moved = np.maximum(particle.position + particle.velocity, _LEAST_PROBABILITY)
             start = self.part.normalised(self.placed(moved, network))
             *_, landed = islice(ascend(self.part, start, _ROUGH), 1 + _LOCAL_ITERATIONS)
-            particle.position = landed.chances[self.part.free]
+            particle.position = landed.parameters[self.part.free]
             if landed.objective > particle.best_objective:
                 particle.best, particle.best_objective = particle.position, landed.objective
 
@@ -125,30 +175,32 @@ class _TableSwarm:
         return _TableParticle(position, np.zeros(len(position)), position)
 
 
-def _compete(likelihood: Likelihood, swarms: Sequence[_TableSwarm], best: Estimate) -> Estimate:
+def _compete(
+    likelihood: "TableLikelihood", swarms: Sequence[_TableSwarm], best: Estimate
+) -> Estimate:
     """Each swarm's best tables enter the global network if they improve it.
 
     They enter together, since two swarms may number a latent node's states differently.
     """
     for swarm in swarms:
-        best = max(best, likelihood.expect(swarm.placed(swarm.best, best.chances)), key=_objective)
+        best = max(
+            best, likelihood.expect(swarm.placed(swarm.best, best.parameters)), key=_objective
+        )
     return best
 
 
 def _scattered(
-    likelihood: Likelihood, chances: Array, cells: Array, rng: np.random.Generator
+    likelihood: "TableLikelihood", probabilities: Array, cells: Array, rng: np.random.Generator
 ) -> Array:
     """The tables, with these cells' rows drawn uniformly from all distributions."""
-    return np.where(cells, likelihood.normalised(rng.exponential(size=len(cells))), chances)
+    return np.where(cells, likelihood.normalised(rng.exponential(size=len(cells))), probabilities)
 
 
-def _holding(layout: TableLayout, latent: Sequence[int]) -> list[int]:
+def _holding(layout: Layout, latent: Sequence[int]) -> list[int]:
     """The latent nodes and their children, whose tables hold one."""
-    return sorted({user for node in latent for user in users_of(layout, node).tolist()})
+    return sorted({user for node in latent for user in layout.users(node)})
 
 
-def _blanket(layout: TableLayout, node: int) -> set[int]:
+def _blanket(layout: Layout, node: int) -> set[int]:
     """The node and its Markov blanket."""
-    return {
-        member for user in users_of(layout, node) for member in family_of(layout, user).tolist()
-    }
+    return {member for user in layout.users(node) for member in layout.family(user)}

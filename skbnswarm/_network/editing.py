@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from .._export.drafts import stray_rows
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, MAX_STATES, check_limit, check_table
-from .coded import CodedNetwork
+from .._nodes.coded import CodedNetwork, from_table
 from .evidence import listing, position_of
 from .findings import by_node, state_code
 
@@ -38,7 +37,7 @@ def from_frames(frames: Any) -> CodedNetwork:
         _table_of(frame, column, [columns[parent] for parent in own])
         for frame, column, own in zip(frames.values(), columns, parents)
     ]
-    return CodedNetwork(columns, parents, tables)
+    return CodedNetwork.of(columns, parents, tables)
 
 
 def with_frame(network: CodedNetwork, node: int, frame: Any) -> CodedNetwork:
@@ -67,12 +66,12 @@ def intervened(network: CodedNetwork, values: Any) -> CodedNetwork:
 def _replaced(
     network: CodedNetwork, families: Mapping[int, tuple[list[int], Array]]
 ) -> CodedNetwork:
-    parents, tables = list(network.parents), list(network.tables)
-    for node, family in families.items():
-        parents[node], tables[node] = family
-    _check_acyclic(network.columns, parents)
-    # The training counts describe the old tables.
-    return replace(network, parents=parents, tables=tables, counts=None)
+    changed = {
+        node: from_table(network.columns, node, *family) for node, family in families.items()
+    }
+    network = network.with_conditionals(changed)
+    _check_acyclic(network.columns, network.parents)
+    return network
 
 
 def _check_acyclic(columns: Sequence[Column], parents: Sequence[Sequence[int]]) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from .._encoding.columns import Column
 from .._encoding.continuous import Continuous
 from .._jit import Array
-from .coded import CodedNetwork
+from .._nodes.coded import CodedNetwork
 from .evidence import listing, position_of
 
 

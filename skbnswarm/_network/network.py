@@ -13,28 +13,29 @@ from sklearn.utils import check_random_state
 
 from .._encoding.columns import Column
 from .._encoding.continuous import Continuous, numbers_of
-from .._encoding.frames import as_table, empty_codes, encode, is_frame, raw_columns, row_index
+from .._encoding.frames import as_table, encode, is_frame, raw_columns, row_index
 from .._export.bif_reader import read_bif
 from .._export.bif_writer import write_bif
 from .._export.dot import dot_text
 from .._export.network_files import write_network_file
 from .._extras import require
+from .._graph.separation import blanket, connected_nodes
+from .._inference.choice import posterior_of, row_posteriors_of
+from .._inference.posterior import Findings, Posterior, warn_if_sampled
 from .._jit import Array
+from .._nodes.coded import CodedNetwork
+from .._nodes.conditional import Conditional
 from .._plot import drawing
 from .._saving.container import pack
 from .._saving.network_records import to_network_record, unpack_network
 from .._saving.pickles import PickledByPublicName
-from .coded import CodedNetwork
 from .editing import INTERCEPT, SD, from_frames, intervened, with_frame
 from .evidence import encode_evidence, fill_gaps, match_columns, position_of, raws_at
-from .filling import complete, predicted
+from .filling import complete
 from .findings import read_likelihoods
 from .indexes import answers_of, joint_index, stacked_index
-from .mixed_posteriors import MixedPosterior, warn_if_sampled
-from .mixed_rows import log_likelihood_of
 from .pictures import diagram_of
-from .posteriors import Posterior
-from .separation import blanket, connected_nodes
+from .strength import edge_strengths, information
 
 Node = str | int
 Nodes: TypeAlias = Node | Iterable[Node]
@@ -79,17 +80,11 @@ class BayesianNetwork(PickledByPublicName):
         self,
         columns: Sequence[Column],
         parents: Sequence[Sequence[int]],
-        tables: Sequence[Array],
+        tables: Sequence[Array | Conditional],
         counts: Sequence[Array] | None = None,
         caveat: str | None = None,
     ) -> None:
-        self._coded = CodedNetwork(
-            list(columns),
-            [[int(parent) for parent in own] for own in parents],
-            list(tables),
-            None if counts is None else list(counts),
-            caveat,
-        )
+        self._coded = CodedNetwork.of(columns, parents, tables, counts, caveat)
 
     @classmethod
     def from_tables(cls, tables: Mapping[str, Any]) -> "BayesianNetwork":
@@ -165,7 +160,7 @@ class BayesianNetwork(PickledByPublicName):
         """
         position = self._position(node)
         if (regression := self._coded.regressions.get(position)) is not None:
-            names = [self._coded.columns[parent].name for parent in regression.inputs]
+            names = [self._coded.columns[parent].name for parent in regression.regressors]
             index = self._index(regression.switches) if regression.switches else ["value"]
             labels = pd.Index([INTERCEPT, *names, SD], name=self._coded.columns[position].name)
             return pd.DataFrame(regression.fits, index, labels, copy=True)
@@ -270,18 +265,15 @@ class BayesianNetwork(PickledByPublicName):
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
         posterior = self._given(self._read(evidence))
-        if isinstance(posterior, MixedPosterior):
-            codes, numbers = posterior.sample(random_state, n)
-        else:
-            posterior.sample(random_state, codes := empty_codes(self._coded.columns, n))
+        cells = posterior.sample(random_state, n)
         warn_if_sampled(posterior.error)
         drawn = {}
-        for node, (column, own) in enumerate(zip(self._coded.columns, codes)):
+        for column, node_cells in zip(self._coded.columns, cells):
             if isinstance(column, Continuous):
-                drawn[column.name] = numbers[node]
+                drawn[column.name] = node_cells
                 continue
             labels = list(column.states[: column.n_states - column.gap])
-            signed = np.where(own < len(labels), own.astype(np.int16), np.int16(-1))
+            signed = np.where(node_cells < len(labels), node_cells.astype(np.int16), np.int16(-1))
             drawn[column.name] = pd.Categorical.from_codes(signed, labels)
         return pd.DataFrame(drawn, copy=False)
 
@@ -301,7 +293,10 @@ class BayesianNetwork(PickledByPublicName):
         """
         table = as_table(X)
         rows = self._encode(table, match_columns(table, self.nodes), every_unknown=True)
-        return log_likelihood_of(self._coded, *rows)
+        posteriors = row_posteriors_of(self._coded, *rows)
+        logs = posteriors.log_likelihood()
+        warn_if_sampled(posteriors.error)
+        return logs
 
     def query(
         self, target: Nodes, evidence: Evidence = None, *, likelihoods: Likelihoods = None
@@ -331,11 +326,17 @@ class BayesianNetwork(PickledByPublicName):
         targets = self._positions(target)
         if not targets or len(set(targets)) < len(targets):
             raise ValueError(f"target must name one node or more, each once; got {target!r}.")
+        continuous = [self.nodes[node] for node in targets if node in self._coded.continuous]
+        if continuous and len(targets) > 1:
+            raise ValueError(
+                f"{continuous[0]!r} is continuous, so it cannot be one of several targets. Query "
+                "it alone, or use marginals or sample."
+            )
         posterior = self._given(self._read(evidence), likelihoods)
         joint = posterior.joint(targets)
         self._warn_of_caveat(targets)
         warn_if_sampled(posterior.error)
-        name = "value" if targets[0] in self._coded.regressions else "probability"
+        name = "value" if continuous else "probability"
         return pd.Series(joint.ravel(), self._index(targets), name=name, copy=False)
 
     def marginals(self, evidence: Evidence = None, *, likelihoods: Likelihoods = None) -> pd.Series:
@@ -356,7 +357,7 @@ class BayesianNetwork(PickledByPublicName):
         marginals = posterior.marginals()
         self._warn_of_caveat(posterior.unknown)
         warn_if_sampled(posterior.error)
-        name = "value" if self._coded.regressions else "probability"
+        name = "value" if self._coded.continuous else "probability"
         return pd.Series(np.concatenate(marginals), stacked_index(self._coded.columns), name=name)
 
     def sensitivity(self, target: Node, evidence: Evidence = None) -> pd.Series:
@@ -374,7 +375,7 @@ class BayesianNetwork(PickledByPublicName):
             Mutual information in nats, by node, the largest first.
         """
         position = self._position(target)
-        nats = self._given(self._read(evidence)).information(position)
+        nats = information(self._given(self._read(evidence)), position)
         self._warn_of_caveat([position])
         result = pd.Series(nats, pd.Index(self.nodes, name="node"), name="mutual information")
         return result.drop(self.nodes[position]).sort_values(ascending=False, kind="stable")
@@ -420,9 +421,11 @@ class BayesianNetwork(PickledByPublicName):
         places = match_columns(table, self.nodes, position)
         places[position] = None
         column, rows = self._coded.columns[position], row_index(table)
-        best = predicted(self._coded, position, *self._encode(table, places), rows)
+        everywhere = {position: np.ones(len(rows), bool)}
+        best, error = complete(self._coded, *self._encode(table, places), everywhere, rows)
+        warn_if_sampled(error)
         self._warn_of_caveat([position])
-        return pd.Series(best, rows, name=column.name)
+        return pd.Series(best[position], rows, name=column.name)
 
     def impute(self, X: Any) -> pd.DataFrame:
         """Fill each gap with what `predict` gives for it from the rest of its row.
@@ -454,7 +457,9 @@ class BayesianNetwork(PickledByPublicName):
             for node, place in enumerate(places)
             if place is not None and blank[:, place].any()
         }
-        for node, values in complete(self._coded, codes, numbers, gaps, result.index).items():
+        filled, error = complete(self._coded, codes, numbers, gaps, result.index)
+        warn_if_sampled(error)
+        for node, values in filled.items():
             place, mask = places[node], gaps[node]
             result.isetitem(place, fill_gaps(result.iloc[:, place], np.flatnonzero(mask), values))
         return result
@@ -506,7 +511,7 @@ class BayesianNetwork(PickledByPublicName):
         str
         """
         self._warn_of_caveat()
-        return dot_text(self.nodes, self.edges, drawing.edge_widths(self._coded.edge_strengths()))
+        return dot_text(self.nodes, self.edges, drawing.edge_widths(edge_strengths(self._coded)))
 
     def to_networkx(self) -> Any:
         """Convert the graph for networkx.
@@ -520,7 +525,7 @@ class BayesianNetwork(PickledByPublicName):
         self._warn_of_caveat()
         for column in self._coded.columns:
             graph.add_node(column.name, states=list(column.states))
-        for edge, strength in zip(self.edges, self._coded.edge_strengths().tolist()):
+        for edge, strength in zip(self.edges, edge_strengths(self._coded).tolist()):
             graph.add_edge(*edge, strength=strength)
         return graph
 
@@ -588,22 +593,18 @@ class BayesianNetwork(PickledByPublicName):
 
     @classmethod
     def _of(cls, coded: CodedNetwork) -> "BayesianNetwork":
-        return cls(coded.columns, coded.parents, coded.tables, coded.counts, coded.caveat)
+        return cls(coded.columns, coded.parents, coded.conditionals, coded.counts, coded.caveat)
 
     @property
     def _read(self) -> Callable[[Evidence], tuple[Array, Array]]:
         """Reads evidence. A partial adds no frame, so its warnings point at the user's line."""
         columns, positions = self._coded.columns, self._coded.positions
-        n_states = self._coded.factors.states
+        n_states = self._coded.n_states
         return partial(encode_evidence, columns=columns, positions=positions, n_states=n_states)
 
-    def _given(
-        self, evidence: tuple[Array, Array], likelihoods: Likelihoods = None
-    ) -> Posterior | MixedPosterior:
-        (codes, values), weights = evidence, read_likelihoods(likelihoods, self._coded)
-        if self._coded.regressions:
-            return MixedPosterior(self._coded, codes, values, weights)
-        return Posterior.given(self._coded, codes, weights)
+    def _given(self, evidence: tuple[Array, Array], likelihoods: Likelihoods = None) -> Posterior:
+        findings = Findings(*evidence, read_likelihoods(likelihoods, self._coded))
+        return posterior_of(self._coded, findings)
 
     @cached_property
     def _levels(self) -> list[pd.Index]:
@@ -638,5 +639,4 @@ def coded_of(network: BayesianNetwork) -> CodedNetwork:
 
 def record_of(network: BayesianNetwork) -> tuple[dict[str, Any], list[Array]]:
     """The network as a saved file holds it."""
-    coded = network._coded
-    return to_network_record(coded.columns, coded.parents, coded.tables, coded.counts, coded.caveat)
+    return to_network_record(network._coded)

@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from .._graph.order import parents_first
+from .._inference.posterior import Posterior
+from .._nodes.coded import CodedNetwork
 from .._plot.diagram import SLATE, Arrow, Box, Diagram, Look, Pen
 from .._plot.drawing import edge_widths
-from .coded import CodedNetwork
 from .consensus import MAJORITY, read_votes
 from .edge_lists import edge_pairs
 from .evidence import position_of
-from .mixed_posteriors import MixedPosterior
-from .posteriors import Posterior
+from .strength import edge_strengths
 
 Pens = dict[tuple[int, int], Pen]
 
@@ -33,7 +33,7 @@ def diagram_of(
     network: CodedNetwork,
     nodes: Sequence[int] | None = None,
     states: bool = False,
-    posterior: Posterior | MixedPosterior | None = None,
+    posterior: Posterior | None = None,
     strengths: Any = None,
     reference: Any = None,
 ) -> Diagram:
@@ -51,7 +51,7 @@ def diagram_of(
         captions=[_CAVEAT] if network.caveat else [],
     )
     if strengths is None and reference is None:
-        widths = edge_widths(network.edge_strengths()).tolist()
+        widths = edge_widths(edge_strengths(network)).tolist()
         pens = _among(place, {edge: Pen(width=width) for edge, width in zip(edges, widths)})
         _colour_by_parent(diagram, pens)
     else:
@@ -62,7 +62,7 @@ def diagram_of(
             _weigh(pens, legend, strengths, network, is_alone=reference is None)
         pens = _among(place, pens)
     diagram.arrows += [Arrow(*edge, pen) for edge, pen in pens.items()]
-    continuous = [place[node] for node in shown if node in network.regressions]
+    continuous = [place[node] for node in shown if node in network.continuous]
     _restyle(diagram, continuous, "continuous", fill=_CONTINUOUS.fill)
     if posterior is not None:
         _add_bars(diagram, shown, posterior)
@@ -85,11 +85,11 @@ def _restyle(diagram: Diagram, nodes: Collection[int], label: str, **changes: st
         diagram.legend[label] = Look(**changes)
 
 
-def _add_bars(diagram: Diagram, shown: list[int], posterior: Posterior | MixedPosterior) -> None:
+def _add_bars(diagram: Diagram, shown: list[int], posterior: Posterior) -> None:
     marginals = posterior.marginals()
     for at, node in enumerate(shown):
         box, found = diagram.boxes[at], marginals[node].tolist()
-        is_discrete = node not in posterior.network.regressions
+        is_discrete = node not in posterior.network.continuous
         diagram.boxes[at] = (
             box._replace(shares=found) if is_discrete else _with_moments(box, *found)
         )

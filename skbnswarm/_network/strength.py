@@ -1,22 +1,72 @@
-"""How much each edge matters."""
+"""How much each edge matters, and how much each node tells of another."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, rel_entr
 
 from .._counts.moments import sum_products
+from .._encoding.matching import listing
+from .._graph.separation import connected_nodes
+from .._inference.posterior import Posterior
 from .._jit import Array
+from .._nodes.coded import CodedNetwork
+from .._nodes.conditional import table_rows
 from .._nodes.least_squares import Scales, fit_likelihood, regress
-from .linear import Regression, Regressions, draw_numbers
-from .sampling import sample_codes, table_rows
+from .._nodes.linear_gaussian import LinearGaussian
 
 _N_DRAWS = 10_000
 _LEAST_VARIANCE = 1e-12
 
 
-def parent_information(counts: Array) -> list[float]:
+def edge_strengths(network: CodedNetwork) -> Array:
+    """For each edge, child by child, its ends' mutual information given the other parents.
+
+    It comes from the training counts, or else from a fixed sample. A sample rather than inference,
+    so that a network too dense to query can still be drawn.
+    """
+    cells = _sample(network) if network.continuous or not network.counts else np.empty(0)
+    strengths = []
+    for node, conditional in enumerate(network.conditionals):
+        if isinstance(conditional, LinearGaussian):
+            strengths += _regression_losses(conditional, cells, node)
+        elif network.counts:
+            strengths += _parent_information(network.counts[node])
+        else:
+            table = conditional.as_table()
+            rows = table_rows(cells[conditional.parents], table.shape)
+            visits = np.bincount(rows, minlength=table[..., 0].size)
+            strengths += _parent_information(table * visits.reshape(*table.shape[:-1], 1))
+    return np.array(strengths)
+
+
+def information(posterior: Posterior, target: int) -> Array:
+    """Each node's mutual information with the target, in nats; 0 for the target itself."""
+    network = posterior.network
+    if network.continuous:
+        names = [network.columns[node].name for node in network.continuous]
+        raise ValueError(
+            f"sensitivity needs discrete nodes, but these are continuous: {listing(names)}. Learn "
+            "the network without continuous_features, or compare queries."
+        )
+    posterior.joint([target])  # It refuses impossible evidence, even if no node is connected.
+    result = np.zeros(len(network.columns))
+    known = set(range(len(result))) - set(posterior.unknown)
+    for node in connected_nodes(network.parents, {target}, known) - {target}:
+        joint = posterior.joint([target, node])
+        result[node] = rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()
+    return result.clip(min=0)
+
+
+def _sample(network: CodedNetwork) -> Array:
+    rng = np.random.RandomState(0)
+    cells = np.empty((len(network.columns), _N_DRAWS))
+    network.skeleton.draw(rng, cells, network.skeleton.order)
+    network.draw(rng, cells, network.regressions)
+    return cells
+
+
+def _parent_information(counts: Array) -> list[float]:
     """Per parent axis, its mutual information with the child given the other parents, in nats."""
     joint = counts / (counts.sum() or 1.0)
     with_all = _conditional_entropy(joint)
@@ -26,47 +76,22 @@ def parent_information(counts: Array) -> list[float]:
     ]
 
 
-def expected_counts(parents: Sequence[Sequence[int]], tables: Sequence[Array]) -> list[Array]:
-    """Each table, weighted by how often its rows come up in a fixed sample.
-
-    A sample rather than inference, so that a network too dense to query can still be drawn.
-    """
-    codes = np.empty((len(tables), _N_DRAWS), dtype=np.uint16)
-    sample_codes(parents, tables, np.random.RandomState(0), codes)
-    counts = []
-    for own, table in zip(parents, tables):
-        visits = np.bincount(table_rows(own, table, codes), minlength=table[..., 0].size)
-        counts.append(table * visits.reshape(*table.shape[:-1], 1))
-    return counts
-
-
-def linear_information(
-    parents: Sequence[Sequence[int]], tables: Sequence[Array], regressions: Regressions
-) -> dict[tuple[int, int], float]:
-    """By edge to a continuous node, what its regression loses without it, in nats per row.
-
-    The rows are a fixed sample. ``parents`` and ``tables`` are the discrete part's.
-    """
-    rng, codes = np.random.RandomState(0), np.empty((len(tables), _N_DRAWS), dtype=np.uint16)
-    sample_codes(parents, tables, rng, codes)
-    draw_numbers(regressions, rng, codes, values := np.full(codes.shape, np.nan))
-    values = Scales.of(values, np.ones(_N_DRAWS)).standardised(values)
-    found = {}
-    for node, regression in regressions.items():
-        products = _products(regression, codes, values[[*regression.inputs, node]])
-        whole = _mean_likelihood(products)
-        for axis, parent in enumerate(regression.switches):
-            found[parent, node] = whole - _mean_likelihood(products.sum(axis=axis))
-        for place, parent in enumerate(regression.inputs, 1):
-            without = np.delete(np.delete(products, place, axis=-1), place, axis=-2)
-            found[parent, node] = whole - _mean_likelihood(without)
-    return {edge: max(nats, 0.0) for edge, nats in found.items()}
-
-
-def _products(regression: Regression, codes: Array, values: Array) -> Array:
+def _regression_losses(regression: LinearGaussian, cells: Array, node: int) -> list[float]:
+    """By parent, what the regression loses without it, in nats per row."""
+    weights = np.ones(_N_DRAWS)
+    values = cells[[*regression.regressors, node]]
+    values = Scales.of(values, weights).standardised(values)
     shape = regression.table.shape[:-1]
-    products = sum_products(values, regression.cells(codes), math.prod(shape), np.ones(_N_DRAWS))
-    return products.reshape(*shape, *products.shape[1:])
+    rows = table_rows(cells[regression.switches], shape)
+    products = sum_products(values, rows, math.prod(shape), weights)
+    products = products.reshape(*shape, *products.shape[1:])
+    without = {}
+    for axis, parent in enumerate(regression.switches):
+        without[parent] = products.sum(axis=axis)
+    for place, parent in enumerate(regression.regressors, 1):
+        without[parent] = np.delete(np.delete(products, place, axis=-1), place, axis=-2)
+    whole = _mean_likelihood(products)
+    return [max(whole - _mean_likelihood(without[parent]), 0.0) for parent in regression.parents]
 
 
 def _mean_likelihood(products: Array) -> float:

@@ -1,14 +1,11 @@
 """An estimator's parameters and fitted state, written and read."""
 
 from collections.abc import Hashable
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from .._encoding.continuous import Continuous
-from .._ensemble.network_model import NetworkModel
-from .._ensemble.predictor import Model
 from .._estimators.base import History, NetworkEstimator, histories_of, model_of, restore
 from .._estimators.learner import Learner
 from .._jit import Array
@@ -16,13 +13,10 @@ from .checks import NewerFileError, expect, read_fields
 from .container import Arrays
 from .json_values import from_json, to_json
 from .model_records import read_model, write_model
-from .network_records import take_regression
 
 
 def write_estimator(estimator: Any) -> tuple[dict[str, Any], list[Array]]:
-    model, counts = write_model(fitted := model_of(estimator))
-    if isinstance(fitted, NetworkModel):
-        counts += [table for _, table in sorted(fitted.regressions.items())]
+    model, counts = write_model(model_of(estimator))
     # Defaults too, so that a file means the same after a release has changed them.
     parameters = {field.name: _written(estimator, field.name) for field in fields(estimator)}
     record = {
@@ -46,19 +40,8 @@ def read_estimator(kind: Any, record: Any, arrays: Arrays) -> NetworkEstimator:
     model = read_model(model, arrays, 0 if classes is None else len(classes))
     suits = (model.kind == "network") == isinstance(estimator, Learner)
     expect(suits, f"its model is not of the kind that {kind.__name__} learns")
-    model = _with_regressions(model, arrays)
     histories = [_read_history(arrays) for _ in model.members]
     return restore(estimator, model, histories, classes, named)
-
-
-def _with_regressions(model: Model, arrays: Arrays) -> Model:
-    columns, parents = model.members[0].columns, model.members[0].parents
-    nodes = [node for node, column in enumerate(columns) if isinstance(column, Continuous)]
-    if not isinstance(model, NetworkModel):
-        expect(not nodes, "only a learner's model can have continuous nodes")
-        return model
-    found = {n: take_regression(arrays, columns, parents[n], columns[n].name) for n in nodes}
-    return replace(model, regressions=found)
 
 
 def _written(estimator: Any, attribute: str) -> Any:

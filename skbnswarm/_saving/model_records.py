@@ -9,17 +9,19 @@ import numpy as np
 
 from .._encoding.binning import common_grid
 from .._encoding.columns import Bins, Categories, Column
+from .._encoding.continuous import Continuous
 from .._ensemble.ensembles import MixtureModel, ProductModel
 from .._ensemble.member import Member
 from .._ensemble.network_model import NetworkModel
 from .._ensemble.predictor import Model
 from .._jit import Array
 from .._limits import MAX_PSEUDO_COUNT, MAX_STATES, check_limit
+from .._nodes.coded import from_table
 from .checks import NUMBER, are_indices, expect, read_fields
 from .column_records import from_record, to_record
 from .container import MAX_CELLS, Arrays, pack, unpack_bytes
 from .factor_records import read_factors, write_factors
-from .network_records import table_shapes, take_tables
+from .network_records import read_conditional, table_shapes, take_tables, write_conditionals
 from .old_releases import ADDED_FIELDS, PickledModel
 
 KINDS = {kind.kind: kind for kind in (ProductModel, MixtureModel, NetworkModel)}
@@ -67,10 +69,61 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
         "falling": [node for node, sign in model.directions.items() if sign < 0],
         "gaussian": gaussian,
     }
-    return record, [*(own for member in model.members for own in member.counts), *gaussian_arrays]
+    arrays = [*(counts for member in model.members for counts in member.counts), *gaussian_arrays]
+    if isinstance(model, NetworkModel):
+        nodes = sorted(model.conditionals.items())
+        forms, node_arrays = write_conditionals(conditional for _, conditional in nodes)
+        record["conditionals"] = [
+            {"node": node, "parents": conditional.parents, "form": form}
+            for (node, conditional), form in zip(nodes, forms)
+        ]
+        arrays += node_arrays
+    return record, arrays
 
 
 def read_model(record: Any, arrays: Arrays, n_classes: int) -> Model:
+    record = dict(record)
+    listed = record.pop("conditionals", None)
+    model = _read_counted(record, arrays, n_classes)
+    if isinstance(model, NetworkModel):
+        return _with_conditionals(model, listed, arrays)
+    continuous = any(isinstance(column, Continuous) for column in model.members[0].columns)
+    expect(listed is None and not continuous, "only a learner's model can have continuous nodes")
+    return model
+
+
+def upgrade_pickled_learner(attributes: dict[str, Any]) -> None:
+    """Release 0.2 pickled the tables of continuous nodes beside the model."""
+    tables = attributes.pop("_continuous_tables", None)
+    if tables:
+        member = attributes["_model"].members[0]
+        found = {n: from_table(member.columns, n, member.parents[n], tables[n]) for n in tables}
+        attributes["_model"] = replace(attributes["_model"], conditionals=found)
+
+
+def _with_conditionals(model: NetworkModel, listed: Any, arrays: Arrays) -> NetworkModel:
+    columns = model.members[0].columns
+    parents = list(model.members[0].parents)
+    continuous = [node for node, column in enumerate(columns) if isinstance(column, Continuous)]
+    if listed is None:  # Format 2 had only continuous nodes, and its pickles have them elsewhere.
+        if not arrays.left:
+            return model
+        listed = [{"node": node, "parents": parents[node], "form": None} for node in continuous]
+    expect(type(listed) is list, "the conditionals must be a list")
+    forms = {}
+    for record in listed:
+        node, above, form = read_fields(
+            record, "a conditional", node=int, parents=list, form=(dict, NoneType)
+        )
+        expect(0 <= node < len(columns) and node not in forms, "a conditional is of no node")
+        expect(above == parents[node], "a conditional's parents are not its node's")
+        forms[node] = form
+    expect(set(continuous) <= set(forms), "a continuous node has no conditional")
+    found = {n: read_conditional(columns, n, parents[n], form, arrays) for n, form in forms.items()}
+    return replace(model, conditionals=found)
+
+
+def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
     kind, smoothing, best, prior, records, listed, n_latent, rising, falling, factors = read_fields(
         {**ADDED_FIELDS["model"], **record},
         "the model",

@@ -1,6 +1,6 @@
 """A network's columns, parents and tables, written and read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import NoneType
 from typing import Any
 
@@ -11,48 +11,71 @@ from .._encoding.continuous import Continuous
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, check_limit, check_table
+from .._nodes.coded import CodedNetwork, from_table
+from .._nodes.conditional import Conditional
+from .._nodes.linear_gaussian import regression_shape
 from .checks import are_indices, expect, read_fields
 from .column_records import from_record, to_record
 from .container import Arrays, unpack_bytes
-from .old_releases import pickled_network_parts
+from .old_releases import ADDED_FIELDS, pickled_network_parts
 
 _MAX_COUNT = 1e100  # Far from overflow, however many are summed.
 
 
-def to_network_record(
-    columns: Sequence[Column],
-    parents: list[list[int]],
-    tables: Sequence[Array],
-    counts: Sequence[Array] | None,
-    caveat: str | None,
-) -> tuple[dict[str, Any], list[Array]]:
+def to_network_record(network: CodedNetwork) -> tuple[dict[str, Any], list[Array]]:
+    forms, arrays = write_conditionals(network.conditionals)
     record = {
-        "columns": [to_record(column) for column in columns],
-        "parents": parents,
-        "counted": counts is not None,
-        "caveat": caveat,
+        "columns": [to_record(column) for column in network.columns],
+        "parents": network.parents,
+        "forms": forms,
+        "counted": network.counts is not None,
+        "caveat": network.caveat,
     }
-    return record, [*tables, *(counts or ())]
+    return record, [*arrays, *(network.counts or ())]
 
 
 def from_network_record(record: Any, arrays: Arrays) -> tuple[Any, ...]:
-    """What `to_network_record` was given."""
-    records, parents, counted, caveat = read_fields(
-        record, "a network", columns=list, parents=list, counted=bool, caveat=(str, NoneType)
+    """The arguments of `CodedNetwork.of`."""
+    records, parents, forms, counted, caveat = read_fields(
+        {**ADDED_FIELDS["network"], **record},
+        "a network",
+        columns=list,
+        parents=list,
+        forms=(list, NoneType),
+        counted=bool,
+        caveat=(str, NoneType),
     )
     check_limit(len(records), MAX_NODES + 1, "it has {} nodes")
     columns = [from_record(column) for column in records]
+    forms = forms or [None] * len(columns)
+    expect(len(forms) == len(columns), "each node needs a form")
     shapes = table_shapes(columns, parents)
-    tables = []
-    for node, (name, shape) in enumerate(shapes.items()):
-        if isinstance(columns[node], Continuous):
-            tables.append(take_regression(arrays, columns, parents[node], name))
-            continue
-        tables += take_tables(arrays, {name: shape})
-        sums_to_one = (np.abs(tables[-1].sum(axis=-1) - 1) < 1e-6).all()
-        expect(sums_to_one, f"a row of the table of {name!r:.80} does not sum to 1")
+    conditionals = [
+        read_conditional(columns, node, parents[node], form, arrays)
+        for node, form in enumerate(forms)
+    ]
     counts = take_tables(arrays, shapes) if counted else None
-    return columns, parents, tables, counts, caveat
+    return columns, parents, conditionals, counts, caveat
+
+
+def write_conditionals(conditionals: Iterable[Conditional]) -> tuple[list[Any], list[Array]]:
+    """Each node's form, which is None if its table describes it, and all their arrays."""
+    records = [conditional.to_record() for conditional in conditionals]
+    return [form for form, _ in records], [array for _, arrays in records for array in arrays]
+
+
+def read_conditional(
+    columns: Sequence[Column], node: int, parents: list[int], form: Any, arrays: Arrays
+) -> Conditional:
+    """One node, whose parents have been checked."""
+    name = columns[node].name
+    expect(form is None, f"the form of {name!r:.80} is of no known kind")
+    if isinstance(columns[node], Continuous):
+        return from_table(columns, node, parents, _take_regression(arrays, columns, parents, name))
+    (table,) = take_tables(arrays, {name: [columns[n].n_states for n in (*parents, node)]})
+    sums_to_one = (np.abs(table.sum(axis=-1) - 1) < 1e-6).all()
+    expect(sums_to_one, f"a row of the table of {name!r:.80} does not sum to 1")
+    return from_table(columns, node, parents, table)
 
 
 def unpack_network(state: bytes | dict[str, Any]) -> tuple[Any, ...]:
@@ -81,13 +104,7 @@ def table_shapes(columns: Sequence[Column], parents: list[Any]) -> dict[str, lis
     return shapes
 
 
-def regression_shape(columns: Sequence[Column], parents: Sequence[int]) -> list[int]:
-    """An axis per discrete parent, then one for the intercept, the others' slopes and the sd."""
-    discrete = [columns[p].n_states for p in parents if not isinstance(columns[p], Continuous)]
-    return [*discrete, len(parents) - len(discrete) + 2]
-
-
-def take_regression(
+def _take_regression(
     arrays: Arrays, columns: Sequence[Column], parents: Sequence[int], name: str
 ) -> Array:
     """The next array, as a continuous node's table. Only a node with no parent may be certain."""

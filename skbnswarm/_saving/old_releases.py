@@ -14,6 +14,7 @@ from typing import Any
 # By record: the fields that older formats lack, with the values that keep those files' meaning.
 ADDED_FIELDS: dict[str, dict[str, Any]] = {
     "model": {"n_latent": 0, "rising": [], "falling": [], "gaussian": None},  # since format 2
+    "network": {"forms": None},  # since format 3
 }
 
 # The private names in released pickles, and where each class is now. Both are within skbnswarm.

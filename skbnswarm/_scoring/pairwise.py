@@ -6,7 +6,7 @@ import numpy as np
 
 from .._counts.table import is_continuous
 from .._graph.families import parent_lists
-from .._jit import Array, kernel
+from .._jit import Array
 from .family_scores import NONE, Scorer, count_pairs, family_score, score_additions
 
 
@@ -16,17 +16,21 @@ def information(scorer: Scorer, n_nodes: int, batches: Callable[[int], Iterable[
     With a ``likelihood`` scorer that is N·I(X; Y | its given node), where N is the number of rows
     in which both are known.
     """
-    gains, nodes = np.zeros((n_nodes, n_nodes)), np.arange(n_nodes, dtype=np.int32)
-    fill = _gains if scorer.formula.given == NONE else count_pairs
-    for batch in batches(n_nodes):
-        fill(scorer, nodes, np.zeros(1, dtype=np.int32), batch.start, batch.stop, gains)
+    gains = np.zeros((n_nodes, n_nodes))
+    nodes = np.arange(n_nodes, dtype=np.int32)
+    empty = np.zeros(1, dtype=np.int32)
     continuous = is_continuous(scorer.table)[:n_nodes]
-    empty, discrete = np.zeros(1, dtype=np.int32), nodes[~continuous]
-    for child in np.flatnonzero(continuous).tolist():  # Such an edge has only one direction.
-        score_additions(scorer, empty, child, discrete, scores := np.empty(len(discrete)))
-        gains[child, discrete] = gains[discrete, child] = scores - family_score(
-            scorer, empty, child
-        )
+    for batch in batches(n_nodes):
+        if scorer.formula.given != NONE:
+            count_pairs(scorer, nodes, empty, batch.start, batch.stop, gains)
+            continue
+        for child in batch:
+            # A pair is scored once: with its continuous node as the child, or else its later one.
+            parents = nodes[np.where(continuous == continuous[child], nodes < child, ~continuous)]
+            scores = np.empty(len(parents))
+            score_additions(scorer, empty, child, parents, scores)
+            scores -= family_score(scorer, empty, child)
+            gains[child, parents] = gains[parents, child] = scores
     return gains
 
 
@@ -47,12 +51,3 @@ def shortlist(relevance: Array, allowed: Array, size: int | None, start: Array) 
     for child, own in enumerate(parent_lists(start)):
         chosen[child, own] = True
     return chosen | chosen.T
-
-
-@kernel
-def _gains(scorer: Scorer, nodes: Array, empty: Array, start: int, stop: int, gains: Array) -> None:
-    for child in range(start, stop):
-        alone = family_score(scorer, empty, child)
-        score_additions(scorer, empty, child, nodes[:child], gains[child])
-        for other in range(child):
-            gains[child, other] = gains[other, child] = gains[child, other] - alone

@@ -14,12 +14,11 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from skbnswarm import IBPSOStructureLearner, ParameterLearner, bootstrap_edges, compare, load, save
-from skbnswarm._counts.table import make_table
-from skbnswarm._estimators.mixed_filling import fill_in_mixed
-from skbnswarm._estimators.mixed_fitting import MixedLikelihood, values_by_node
+from skbnswarm._counts.table import make_table, values_by_node
 from skbnswarm._estimators.running import running
-from skbnswarm._estimators.searching_learner import _sample_of
 from skbnswarm._learning.em import row_per_draw
+from skbnswarm._learning.gaussian_likelihood import GaussianLikelihood
+from skbnswarm._learning.structure import StructureLearning, sample_of
 from skbnswarm.baselines import HillClimbing
 from skbnswarm.metrics import cpdag, description_length, structural_hamming_distance
 
@@ -157,7 +156,8 @@ def test_a_class_is_predicted_explained_and_saved(tmp_path):
     parts = model.explain(X)
     assert_allclose(parts.sum(axis=1), model.predict_log_proba(X).ravel(), atol=1e-12)
     assert not parts.loc[0, "x"].any()
-    for reading in model.effects, model.to_html, lambda: model.plot_explanation(X[:1]):
+    assert model.plot_explanation(X[:1]).patches
+    for reading in model.effects, model.to_html:
         with pytest.raises(ValueError, match="continuous nodes"):
             reading()
     assert not hasattr(model, "feature_importances_")
@@ -222,7 +222,7 @@ def test_densities_compare_only_with_densities():
 def test_repeated_rows_are_sampled_unless_few_are_distinct(n_distinct, copies, total):
     codes = np.arange(n_distinct, dtype=np.uint16)[None]
     table = make_table(codes, [n_distinct], np.full(n_distinct, float(copies)))
-    sample = _sample_of(table, 1000, np.random.default_rng(0))
+    sample = sample_of(table, 1000, np.random.default_rng(0))
     assert sample.weights.sum() == pytest.approx(total, rel=0.1)
 
 
@@ -279,14 +279,11 @@ def test_blank_rows_leave_the_graph_alone(chosen):
     assert learner.fit(X.reindex(range(9000))).network_.edges == edges != []
 
 
-def test_the_first_climb_stands_if_time_ends_before_gaps_are_drawn():
-    class Late(HillClimbing):
-        def _filled(self, training, parents, rng, progress):
-            progress.limit(deadline=0)
-
+def test_the_first_climb_stands_if_time_ends_before_gaps_are_drawn(monkeypatch):
     X = make_rows().mask(np.random.default_rng(1).random((600, 4)) < 0.1)
     climbed = HillClimbing(continuous_features="auto", n_refinements=0).fit(X).network_.edges
-    assert Late(continuous_features="auto").fit(X).network_.edges == climbed != []
+    monkeypatch.setattr(StructureLearning, "_filled", lambda *given: given[-1].limit(deadline=0))
+    assert HillClimbing(continuous_features="auto").fit(X).network_.edges == climbed != []
 
 
 @pytest.mark.parametrize(("n_refinements", "expected"), [(0, [True]), (2, [False] * 3)])
@@ -310,9 +307,10 @@ def test_drawn_gaps_have_the_expected_counts_and_products():
         training = learner._read(X, None, np.full(300, 399.5), run)
         parents = [[X.columns.get_loc(a) for a, b in EDGES if b == node] for node in X]
         arguments = training.columns[0], parents
-        gappy = MixedLikelihood(*arguments, training.table, 0.5, run.progress())
-        expected = gappy.expect(network := gappy.first_guess())
-        filled = fill_in_mixed(gappy, network, np.random.default_rng(0))
+        gappy = GaussianLikelihood(*arguments, training.table, 0.5, run.progress())
+        first = gappy.expect(gappy.first_guess())
+        expected = gappy.iterate(first).statistics
+        filled = gappy.fill_in(first, np.random.default_rng(0))
     assert not filled.has_gaps.any() and filled.weights.sum() == pytest.approx(300 * 399.5)
     values = gappy.scales.standardised(values_by_node(filled))
     # EM does not count the gaps of a node with no child, so compare the rows that hold it.

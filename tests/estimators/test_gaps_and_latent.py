@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from skbnswarm import BayesianNetwork, IBPSOStructureLearner, ParameterLearner, baselines
 from skbnswarm._inference import pieces
-from skbnswarm._learning import em
+from skbnswarm._learning import table_likelihood
 from skbnswarm._search.progress import Progress
 
 CHAIN = [("a", "b"), ("b", "c"), ("a", "d"), ("c", "d")]
@@ -199,11 +199,11 @@ def test_bad_graphs_are_refused(settings, message, rows):
         ParameterLearner(**settings).fit(rows[0])
 
 
-@pytest.mark.parametrize("module", [pieces, em])
+@pytest.mark.parametrize("module", [pieces, table_likelihood])
 def test_past_the_limit_there_is_a_warning_and_a_network(module, gappy, monkeypatch):
     exact = baselines.HillClimbing(required_edges=CHAIN).fit(gappy)
     monkeypatch.setattr(module, "MAX_ELIMINATION_CELLS", 8)
-    monkeypatch.setattr(em, "_CELLS_PER_GAP", 0)
+    monkeypatch.setattr(table_likelihood, "_CELLS_PER_GAP", 0)
     with pytest.warns(UserWarning, match="Exact EM would pass the limit"):
         limited = clone(exact).fit(gappy)
     assert limited.score(gappy) == pytest.approx(exact.score(gappy), abs=0.1)

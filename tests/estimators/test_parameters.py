@@ -38,7 +38,9 @@ def test_a_bad_value_of_any_parameter_is_named_before_the_data_are_read(estimato
             values += [0, 1e301]
         for value in values + ([OUT_OF_RANGE[name]] if name in OUT_OF_RANGE else []):
             model = clone(estimator).set_params(**{name: value})
-            with pytest.raises(ValueError, match=f"'{name}' parameter of {zoo.name(model)} must"):
+            with pytest.raises(
+                ValueError, match=f"'{name}' parameter of {type(model).__name__} must"
+            ):
                 model.fit(None, None)
 
 

@@ -11,7 +11,8 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from scipy.stats import multivariate_normal, norm
 
 from skbnswarm import BayesianNetwork, load, save
-from skbnswarm._network import mixed_posteriors, mixed_rows
+from skbnswarm._inference import gaussian_posterior, gaussian_rows
+from skbnswarm._inference.posterior import warn_if_sampled
 
 STATES = {"a": ["p", "q"], "b": ["r", "s", "t"], "c": ["u", "v"], "d": ["m", "n"]}
 PARENTS = {"a": "", "b": "a", "c": "b", "d": "c", "w": "a", "x": "bw", "y": "cwx", "z": "y"}
@@ -87,7 +88,7 @@ def test_queries_are_exact(net, tables, evidence, likelihoods):
 
 @pytest.mark.parametrize("most_listed", [1, 1024])
 def test_rows_are_scored_predicted_and_imputed_exactly(net, tables, most_listed, monkeypatch):
-    monkeypatch.setattr(mixed_rows, "MOST_LISTED", most_listed)
+    monkeypatch.setattr(gaussian_rows, "MOST_LISTED", most_listed)
     X = pd.DataFrame(EVIDENCE, columns=net.nodes)
     densities, answers = zip(*(brute_force(tables, evidence) for evidence in EVIDENCE))
     assert_allclose(net.log_likelihood(X), np.log(densities), atol=1e-9)
@@ -114,8 +115,8 @@ def test_samples_follow_the_posterior(net, evidence):
 def test_a_sampled_answer_is_seeded_and_states_its_error(net, monkeypatch):
     evidence = {"z": 1.5}
     exact, density = net.marginals(evidence), net.log_likelihood(evidence)
-    monkeypatch.setattr(mixed_posteriors.MixedPosterior, "_is_affordable", lambda *_: False)
-    monkeypatch.setattr(mixed_rows, "MOST_LISTED", 1)
+    monkeypatch.setattr(gaussian_posterior.GaussianPosterior, "_is_affordable", lambda *_: False)
+    monkeypatch.setattr(gaussian_rows, "MOST_LISTED", 1)
     with pytest.warns(UserWarning, match="standard error is about 0.00") as caught:
         found, again = net.marginals(evidence), net.marginals(evidence)
         assert_allclose(net.log_likelihood(evidence), density, atol=0.05)
@@ -226,6 +227,6 @@ def test_the_picture_shows_means_and_evidence(net):
 
 def test_a_handful_of_draws_is_called_rough():
     with pytest.warns(UserWarning, match="2 independent draws.*far larger"):
-        mixed_posteriors.warn_if_sampled(0.7)
+        warn_if_sampled(0.7)
     with pytest.warns(UserWarning, match=r"log-likelihood\. Values"):
-        mixed_posteriors.warn_if_sampled(0.1)
+        warn_if_sampled(0.1)

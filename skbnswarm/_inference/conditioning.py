@@ -10,44 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._jit import Array
+from .._nodes.linear_gaussian import LinearGaussian
 
 _CELLS_PER_SOLVE = 2**20
 
 
-class Regression(NamedTuple):
-    """A continuous node. Its discrete parents are its *switches*, and the others its *inputs*."""
-
-    switches: list[int]
-    inputs: list[int]
-    table: Array  # one axis per switch, then the intercept, a slope per input, and the sd
-
-    @property
-    def fits(self) -> Array:
-        """A row for each combination of the switches."""
-        return self.table.reshape(-1, self.table.shape[-1])
-
-    @property
-    def is_fixed(self) -> bool:
-        """Whether an intervention has set it to its intercept."""
-        return self.table.shape == (2,) and self.table[1] == 0
-
-    def cells(self, codes: Array) -> Array:
-        """The fit that each row selects. An unknown switch counts as its first state."""
-        cells = np.zeros(codes.shape[1], dtype=np.intp)
-        for switch, n_states in zip(self.switches, self.table.shape):
-            cells = cells * n_states + codes[switch] % n_states
-        return cells
+Regressions = Mapping[int, LinearGaussian]  # by node, parents first
 
 
-Regressions = Mapping[int, Regression]  # by node, parents first
-
-
-class Conditional(NamedTuple):
+class Solution(NamedTuple):
     """What follows from the known values, in a range of cases."""
 
     cases: slice
     logs: Array  # of the known values' density
-    means: Array  # nodes by cases; a known value is its own mean
+    means: Array  # nodes by cases; a known value is its chunk mean
     roots: Array  # by case, a root of the covariance: a row per unknown value, then one of zeros
     slots: Array  # each node's row of ``roots``, by case
 
@@ -58,7 +34,8 @@ class Conditional(NamedTuple):
 
 def with_fixed(regressions: Regressions, values: Array) -> tuple[Array, Array]:
     """The values with those that interventions set, and whether each row agrees with them."""
-    values, agrees = values.copy(), np.ones(values.shape[1], bool)
+    values = values.copy()
+    agrees = np.ones(values.shape[1], bool)
     for node, regression in regressions.items():
         if regression.is_fixed:
             agrees &= np.isnan(values[node]) | (values[node] == regression.table[0])
@@ -71,7 +48,7 @@ def with_ancestors(regressions: Regressions, chosen: Array) -> Array:
     active = np.zeros_like(chosen)
     for node, regression in reversed(list(regressions.items())):
         active[node] = (active[node] | chosen[node]) & (not regression.is_fixed)
-        active[regression.inputs] |= active[node]
+        active[regression.regressors] |= active[node]
     return active
 
 
@@ -82,7 +59,7 @@ def condition(
     active: Array,
     rows: Array,
     logs_only: bool = False,
-) -> Iterator[Conditional]:
+) -> Iterator[Solution]:
     """Integrate the unknown values out of the active nodes' densities.
 
     A *case* is a row with states for those nodes' switches. ``codes`` has a column for each case,
@@ -94,10 +71,10 @@ def condition(
     used = {node: regressions[node] for node in nodes}
     for start in range(0, len(rows), step):
         cases = slice(start, start + step)
-        own = rows[cases]
+        chunk = rows[cases]
         with np.errstate(over="ignore"):
-            found = _solve(used, codes[:, cases], values[:, own], active[:, own], logs_only)
-        yield Conditional(cases, *found)
+            found = _solve(used, codes[:, cases], values[:, chunk], active[:, chunk], logs_only)
+        yield Solution(cases, *found)
 
 
 def log_densities(
@@ -115,7 +92,8 @@ def _solve(
 
     QR keeps the digits that a covariance matrix would lose to a node that is nearly certain.
     """
-    hidden, cases = active & np.isnan(values), np.arange(values.shape[1])
+    hidden = active & np.isnan(values)
+    cases = np.arange(values.shape[1])
     n_hidden = hidden.sum(axis=0)
     width = int(n_hidden.max())
     slots = np.where(hidden, hidden.cumsum(axis=0) - 1, width)
@@ -129,7 +107,7 @@ def _solve(
         residual = system[:, row]
         residual[:, width] = -intercept
         residual[cases, slots[node]] += entries[node]
-        for parent, slope in zip(regression.inputs, slopes):
+        for parent, slope in zip(regression.regressors, slopes):
             residual[cases, slots[parent]] -= slope * entries[parent]
         residual *= (active[node] / sd)[:, None]
         logs -= active[node] * np.log(sd)
@@ -142,18 +120,3 @@ def _solve(
     roots[:, :-1] = np.linalg.inv(upper[:, :-1, :-1])
     solved = -np.einsum("cab,cb->ca", roots, upper[:, :-1, -1])
     return logs, np.where(hidden, solved[cases, slots], values), roots, slots
-
-
-def draw_numbers(
-    regressions: Regressions,
-    rng: np.random.Generator | np.random.RandomState,
-    codes: Array,
-    values: Array,
-) -> None:
-    """Draw each node whose values are still unknown, given its parents."""
-    for node, regression in regressions.items():
-        if np.isnan(values[node]).all():
-            intercept, *slopes, sd = regression.fits[regression.cells(codes)].T
-            values[node] = intercept + sd * rng.standard_normal(len(sd))
-            for parent, slope in zip(regression.inputs, slopes):
-                values[node] += slope * values[parent]

@@ -6,8 +6,7 @@ with too many combinations weighs a sample of the discrete part instead.
 """
 
 import math
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,21 +15,19 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import logsumexp, softmax
 
-from .._encoding.matching import listing
-from .._inference.elimination import TooLargeError, log_joint
 from .._jit import Array
-from .coded import CodedNetwork
-from .linear import condition, draw_numbers, log_densities, with_ancestors, with_fixed
-from .posteriors import Posterior, check_possible, with_witnesses
+from .._nodes.coded import CodedNetwork
+from .._nodes.conditional import Random
+from .conditioning import condition, log_densities, with_ancestors, with_fixed
+from .elimination import TooLargeError
+from .posterior import Findings, Posterior, check_possible
+from .table_posterior import TablePosterior, with_virtual_evidence
 
 MOST_CASES = 2**16  # that are listed, or else drawn
 _FEWEST_CASES = 2**8
 _MOST_PRODUCTS = 2**32  # in solving the cases of one piece
-_LEAST_LOG = -690.0  # A witness's chance must not round to 0.
-_FEW_DRAWS = 30  # The stated error comes from the draws too, so fewer may understate it.
+_LEAST_LOG = -690.0  # Clip the likelihood of virtual evidence, so that its log is finite.
 _SAFE_LOG = -650.0  # Evidence that is likelier than this owes nothing to that floor.
-
-Random = np.random.Generator | np.random.RandomState
 
 
 class _Families(NamedTuple):
@@ -40,23 +37,15 @@ class _Families(NamedTuple):
     switches: tuple[int, ...]
 
 
-class MixedPosterior:
-    """Like `Posterior`. For a continuous node, its mean and sd stand in for probabilities."""
-
+class GaussianPosterior(Posterior):
     def __init__(
-        self,
-        network: CodedNetwork,
-        codes: Array,
-        values: Array,
-        weights: Mapping[int, Array] | None = None,
-        most_cases: int = MOST_CASES,
+        self, network: CodedNetwork, findings: Findings, most_cases: int = MOST_CASES
     ) -> None:
-        self.network, self._most_cases = network, most_cases
-        self.error = 0.0  # of the answers so far, in standard deviations
-        self.unknown = np.flatnonzero(codes >= network.factors.states).tolist()
-        self._values, agrees = with_fixed(network.regressions, values[:, None])
-        self._prior = Posterior.given(network.skeleton, codes, weights)
-        self._log_prior = _log_total(self._prior) if agrees[0] else -math.inf
+        super().__init__(network, findings)
+        self._most_cases = most_cases
+        self._values, agrees = with_fixed(network.regressions, findings.values[:, None])
+        self._prior = TablePosterior(network.skeleton, findings)
+        self._log_prior = self._prior.log_evidence() if agrees[0] else -math.inf
         self._evidence = self._families(self._above([]))
         if self._log_prior > -math.inf:
             self._absorb(self._pieces(self._evidence.active))
@@ -66,7 +55,7 @@ class MixedPosterior:
     def log_evidence(self) -> float:
         if self._log_prior == -math.inf:
             return -math.inf
-        total = self._log_top + _log_total(self._discrete)
+        total = self._log_top + self._discrete.log_evidence()
         if self._is_exact or total == -math.inf:
             return total
         logs = self._sample[1]
@@ -77,31 +66,27 @@ class MixedPosterior:
         """Discrete targets' log-probabilities, but for a constant. None of them is known."""
         self._check_possible()
         if self._is_exact:
-            return log_joint(self._discrete.factors, self._discrete.codes[:, None], targets)[0]
+            return self._discrete.log_joint(targets)
         with np.errstate(divide="ignore"):
             return np.log(self.joint(targets).ravel())
 
     def joint(self, targets: Sequence[int]) -> Array:
         self._check_possible()
-        if continuous := [node for node in targets if node in self.network.regressions]:
-            if len(targets) > 1:
-                raise ValueError(
-                    f"{self.network.columns[continuous[0]].name!r} is continuous, so it cannot be "
-                    "one of several targets. Query it alone, or use marginals or sample."
-                )
-            return self.moments(continuous)[continuous[0]]
+        if targets[0] in self.network.regressions:
+            return self.moments(targets)[targets[0]]
         if self._is_exact:
             return self._discrete.joint(targets)
-        (codes, weights), shape = self._weighted(), self._shape(targets)
+        codes, weights = self._weighted()
+        shape = self._shape(targets)
         cells = np.ravel_multi_index(codes[list(targets)], shape)
         return np.bincount(cells, weights, math.prod(shape)).reshape(shape)
 
     def marginals(self) -> list[Array]:
-        moments, nodes = self.moments(list(self.network.regressions)), self.network.columns
+        moments = self.moments(list(self.network.regressions))
         found = self._discrete.marginals() if self._is_exact else None
         return [
             moments[node] if node in moments else found[node] if found else self.joint([node])
-            for node in range(len(nodes))
+            for node in range(len(self.network.columns))
         ]
 
     def moments(self, nodes: Sequence[int]) -> dict[int, Array]:
@@ -110,72 +95,70 @@ class MixedPosterior:
         found = {node: np.array([self._values[node, 0], 0.0]) for node in nodes}
         hidden = [node for node in nodes if np.isnan(self._values[node, 0])]
         for piece in self._pieces(self._above(hidden)):
-            if not (own := [node for node in hidden if piece.active[node, 0]]):
+            asked = [node for node in hidden if piece.active[node, 0]]
+            if not asked:
                 continue
             if self._is_exact and self._is_affordable(piece):
                 weights = self._discrete.joint(piece.switches).ravel()
-                found |= self._mix(own, piece, self._combinations(piece), weights)
-            elif self._is_exact and len(own) > 1:  # Each alone has fewer ancestors.
-                for node in own:
+                found |= self._mix(asked, piece, self._combinations(piece), weights)
+            elif self._is_exact and len(asked) > 1:  # Each alone has fewer ancestors.
+                for node in asked:
                     found |= self.moments([node])
             else:
-                found |= self._mix(own, piece, *self._weighted(self._room(piece)))
+                found |= self._mix(asked, piece, *self._weighted(self._most_solved(piece)))
         return found
 
     def most_probable(self) -> list[Any]:
-        """By node, its likeliest code, or its mean given those codes."""
         self._check_possible()
         if not self._is_exact:
             raise TooLargeError
-        codes = self._discrete.most_probable()[:, None]
+        codes = np.array(self._discrete.most_probable())[: len(self._values), None]
         active = self._above(list(self.network.regressions))
         (found,) = condition(self.network.regressions, codes, self._values, active, _zeros(1))
         pairs = enumerate(zip(codes[:, 0].tolist(), found.means[:, 0].tolist()))
         return [mean if node in self.network.regressions else code for node, (code, mean) in pairs]
 
-    def information(self, target: int) -> Array:
-        names = [self.network.columns[node].name for node in sorted(self.network.regressions)]
-        raise ValueError(
-            f"sensitivity needs discrete nodes, but these are continuous: {listing(names)}. Learn "
-            "the network without continuous_features, or compare queries."
-        )
-
-    def sample(self, rng: Random, n_rows: int) -> tuple[Array, Array]:
-        """Codes and values, nodes by rows."""
+    def sample(self, rng: Random, n_rows: int) -> Array:
         self._check_possible()
         if self._is_exact:
-            codes = self._draw_codes(rng, n_rows)
+            codes = self._discrete.sample(rng, n_rows)
         else:
-            pool, logs = self._draw_weighted(rng, max(n_rows, self._room(self._evidence)))
-            self._note(weights := softmax(logs))
+            pool, logs = self._draw_weighted(rng, max(n_rows, self._most_solved(self._evidence)))
+            weights = softmax(logs)
+            self._note(weights)
             codes = pool[:, rng.choice(len(weights), n_rows, p=weights)]
         values = np.repeat(self._values, n_rows, axis=1)
         for piece in self._pieces(self._evidence.active) if n_rows else ():
             self._draw_piece(piece, rng, codes, values)
-        draw_numbers(self.network.regressions, rng, codes, values)
-        return codes[: len(values)], values
+        regressions = self.network.regressions
+        cells = np.where(np.isnan(values), codes[: len(values)], values)
+        self.network.draw(
+            rng, cells, [node for node in regressions if np.isnan(values[node]).all()]
+        )
+        return cells
 
     def _absorb(self, pieces: Sequence[_Families]) -> None:
-        """Give the discrete part a witness for each piece that is affordable."""
-        self._log_top, self._witnesses, self._is_exact = 0.0, [], True
+        """Give the discrete part virtual evidence for each piece that is affordable."""
+        self._log_top = 0.0
+        self._virtual = []
+        self._is_exact = True
         for piece in pieces:
             if not self._is_affordable(piece):
                 self._is_exact = False
                 continue
             logs = self._log_densities(piece, self._combinations(piece))
             if not self._prior.factors.values.all():  # The top must be one that can happen.
-                prior = log_joint(self._prior.factors, self._prior.codes[:, None], piece.switches)
-                logs[np.isneginf(prior[0])] = -np.inf
+                logs[np.isneginf(self._prior.log_joint(piece.switches))] = -np.inf
             self._log_top += logs.max()
             if piece.switches and logs.max() > -np.inf:
                 logs = np.maximum(logs - logs.max(), _LEAST_LOG)
-                self._witnesses.append((piece.switches, logs.reshape(self._shape(piece.switches))))
-        chances = {switches: np.exp(logs) for switches, logs in self._witnesses}
-        witnessed = with_witnesses(self._prior.witnessed, chances)
-        codes = np.append(self._prior.codes, np.zeros(len(chances), self._prior.codes.dtype))
-        self._discrete = Posterior(witnessed, witnessed, codes)
-        if any(logs.min() == _LEAST_LOG for _, logs in self._witnesses):
-            self._is_exact &= _log_total(self._discrete) - self._log_prior > _SAFE_LOG
+                self._virtual.append((piece.switches, logs.reshape(self._shape(piece.switches))))
+        likelihoods = {switches: np.exp(logs) for switches, logs in self._virtual}
+        extended = with_virtual_evidence(self._prior.extended, likelihoods)
+        codes = np.append(self._prior.codes, np.zeros(len(likelihoods), self._prior.codes.dtype))
+        self._discrete = TablePosterior(extended, Findings(codes, np.empty(0)))
+        if any(logs.min() == _LEAST_LOG for _, logs in self._virtual):
+            self._is_exact &= self._discrete.log_evidence() - self._log_prior > _SAFE_LOG
 
     def _check_possible(self) -> None:
         check_possible(self._log_prior)
@@ -194,8 +177,9 @@ class MixedPosterior:
 
     def _pieces(self, active: Array) -> list[_Families]:
         """The active nodes in groups that share no unknown value, and differ in their switches."""
-        nodes, hidden = np.flatnonzero(active).tolist(), np.isnan(self._values[:, 0])
-        ties = [(n, p) for n in nodes for p in self.network.regressions[n].inputs if hidden[p]]
+        nodes = np.flatnonzero(active).tolist()
+        hidden = np.isnan(self._values[:, 0])
+        ties = [(n, p) for n in nodes for p in self.network.regressions[n].regressors if hidden[p]]
         ends = np.array(ties, dtype=np.int32).reshape(-1, 2).T
         graph = coo_array((np.ones(len(ties)), tuple(ends)), shape=(len(active), len(active)))
         labels = connected_components(graph, directed=False)[1][:, None]
@@ -206,16 +190,16 @@ class MixedPosterior:
         return [_Families(mask, switches) for switches, mask in merged.items()]
 
     def _shape(self, nodes: Sequence[int]) -> list[int]:
-        return self.network.factors.states[list(nodes)].tolist()
+        return self.network.n_states[list(nodes)].tolist()
 
-    def _room(self, piece: _Families) -> int:
+    def _most_solved(self, piece: _Families) -> int:
         """How many of its cases may be solved."""
         n_hidden = int((piece.active & np.isnan(self._values)).sum())
         products = (int(piece.active.sum()) + 1) * (n_hidden + 1) ** 2
         return min(max(_MOST_PRODUCTS // products, _FEWEST_CASES), self._most_cases)
 
     def _is_affordable(self, piece: _Families) -> bool:
-        return math.prod(self._shape(piece.switches)) <= self._room(piece)
+        return math.prod(self._shape(piece.switches)) <= self._most_solved(piece)
 
     def _combinations(self, piece: _Families) -> Array:
         codes = self._prior.codes[: len(self._values), None]
@@ -239,29 +223,25 @@ class MixedPosterior:
         sd = np.sqrt(weights @ (variances + (means - mean) ** 2))
         return dict(zip(nodes, np.column_stack([mean, sd])))
 
-    def _draw_codes(self, rng: Random, n_rows: int) -> Array:
-        codes = np.empty((len(self._discrete.codes), n_rows), dtype=np.uint16)
-        self._discrete.sample(rng, codes)
-        return codes
-
     def _draw_weighted(self, rng: Random, n_rows: int) -> tuple[Array, Array]:
-        """Codes, with the logs of the weights that make up for what the witnesses leave out."""
-        codes = self._draw_codes(rng, n_rows)
+        """Codes, with the logs of the weights that make up for what virtual evidence leaves out."""
+        codes = self._discrete.sample(rng, n_rows)
         if self._is_exact:
             return codes, np.zeros(n_rows)
         logs = self._log_densities(self._evidence, codes) - self._log_top
-        for switches, own in self._witnesses:
-            logs -= own[tuple(codes[list(switches)])]
+        for switches, absorbed in self._virtual:
+            logs -= absorbed[tuple(codes[list(switches)])]
         return codes, logs
 
     @cached_property
     def _sample(self) -> tuple[Array, Array]:
-        return self._draw_weighted(np.random.default_rng(0), self._room(self._evidence))
+        return self._draw_weighted(np.random.default_rng(0), self._most_solved(self._evidence))
 
     def _weighted(self, most: int | None = None) -> tuple[Array, Array]:
         """A fixed sample of codes, and its weights."""
         codes, logs = self._sample
-        self._note(weights := softmax(logs[:most]))
+        weights = softmax(logs[:most])
+        self._note(weights)
         return codes[:, :most], weights
 
     def _note(self, weights: Array) -> None:
@@ -283,7 +263,8 @@ class MixedPosterior:
 
 def with_combinations(codes: Array, nodes: Sequence[int], shape: Sequence[int]) -> Array:
     """Each row of codes once for each joint state of these nodes, the last varying fastest."""
-    cases = np.repeat(codes, n_combinations := math.prod(shape), axis=1)
+    n_combinations = math.prod(shape)
+    cases = np.repeat(codes, n_combinations, axis=1)
     cases[list(nodes)] = np.tile(np.indices(shape).reshape(-1, n_combinations), codes.shape[1])
     return cases
 
@@ -292,23 +273,6 @@ def equal_columns(array: Array) -> list[Array]:
     """The positions of the columns, in groups of equal ones."""
     order = np.lexsort(array) if len(array) else np.arange(array.shape[1])
     return np.split(order, 1 + np.flatnonzero(np.diff(array[:, order]).any(axis=0)))
-
-
-def warn_if_sampled(error: float, stacklevel: int = 3) -> None:
-    if error:
-        rough = "With so few, the error may be far larger. " * (error**-2 < _FEW_DRAWS)
-        warnings.warn(
-            "The unknown discrete parents of continuous nodes have too many combinations, so they "
-            f"were sampled, to the worth of {error**-2:,.0f} independent draws. The standard error "
-            f"is about {error / 2:.2g} for a probability, {error:.2g} sd for a mean and "
-            f"{error:.2g} for a log-likelihood. {rough}Values for more discrete nodes would avoid "
-            "this.",
-            stacklevel=stacklevel,
-        )
-
-
-def _log_total(posterior: Posterior) -> float:
-    return float(posterior.witnessed.log_likelihood(posterior.codes[:, None])[0])
 
 
 def _zeros(n_cases: int) -> Array:
