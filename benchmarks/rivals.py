@@ -50,7 +50,7 @@ class CatBoost(BaseEstimator):
     def __init__(self, n_folds: int | None = None) -> None:
         self.n_folds = n_folds
 
-    def fit(self, X: pd.DataFrame, y: pd.Series) -> "CatBoost":
+    def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> "CatBoost":
         from catboost import CatBoostClassifier
 
         self.text_ = list(X.select_dtypes("category"))
@@ -64,7 +64,7 @@ class CatBoost(BaseEstimator):
             allow_writing_files=False,
         )
         if self.n_folds is None:
-            self.models_ = [blank().fit(X, y)]
+            self.models_ = [blank().fit(X, y, sample_weight=sample_weight)]
         else:
             folds = StratifiedKFold(self.n_folds, shuffle=True, random_state=0).split(X, y)
             self.models_ = [
@@ -133,7 +133,7 @@ def measure(model: Any, X: pd.DataFrame, y: pd.Series, train: Any, test: Any, bl
     return result
 
 
-def remembered(cache: Path, key: str, *arguments: Any) -> dict:
+def remembered(cache: Path, key: str, *arguments: Any, measure: Any = measure) -> dict:
     """`measure`, kept in the folder under a key that names the rival, the set and the split."""
     path = cache / f"{key}.json"
     if not path.exists():

@@ -139,6 +139,7 @@ class StructureLearner(RandomisedLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 100

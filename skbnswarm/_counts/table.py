@@ -85,16 +85,22 @@ def take_variables(table: Table, variables: Array) -> Table:
     return Table(codes[variables], weights, n_states[variables], has_gaps[variables], numbers)
 
 
-def distinct(table: Table) -> Table:
-    """Merge equal rows, in an order that depends only on what they hold.
-
-    Everything random draws on this form, so a weight of 3 equals three copies in any order.
-    """
+def row_hashes(table: Table) -> Array:
+    """A number for each row that depends only on its values."""
     hashes = np.zeros(len(table.weights), dtype=np.uint64)
     varies = (table.n_states > 1) | table.has_gaps  # A constant must not change the order.
     _hash_rows(table.codes if varies.all() else table.codes[varies], hashes)
     if table.numbers is not None:
         _hash_rows((table.numbers.values + 0.0).view(np.uint64), hashes)  # Adding 0 turns -0 to 0.
+    return hashes
+
+
+def distinct(table: Table) -> Table:
+    """Merge equal rows, in an order that depends only on what they hold.
+
+    Everything random draws on this form, so a weight of 3 equals three copies in any order.
+    """
+    hashes = row_hashes(table)
     order = np.argsort(hashes)
     hashes = hashes[order]
     starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))

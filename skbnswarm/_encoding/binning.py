@@ -1,8 +1,8 @@
 """Where to cut a numeric column: at quantiles, or where the class changes."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,8 +12,16 @@ from .columns import LARGEST, Bins
 _GRID = 252  # Candidate cuts. With the gap state and the unknown code, their bins fit in a byte.
 TAIL = 0.004  # The share of the rows, at each end of a column, that may be outliers.
 _DAY = 86_400.0
-_ROWS_PER_CELL, _FEWEST_BINS, USUAL_BINS = 10, 3, 5
-_ROWS_PER_CLASS_CELL, _MOST_BINS = 16, 64
+USUAL_BINS = 5
+_FEWEST_BINS = 3
+_MOST_BINS = 64
+_ROWS_PER_CELL = 10
+_ROWS_PER_CLASS_CELL = 16
+_RARE_ROWS = 20  # A bin with fewer rows is rare, unless they are `_RARE_SHARE` of a short table.
+_RARE_SHARE = 0.02
+_MOST_SPECIAL = 4  # codes in one column
+_LEAST_SPECIAL_SHARE = 0.005
+_STANDS_OUT = 8  # times the weight of the values around it, or times their spacing
 
 
 def bins_for(n_rows: float) -> int:
@@ -27,6 +35,11 @@ def bins_for_classes(n_rows: float, n_classes: int) -> int:
     return min(max(n_bins, USUAL_BINS), _MOST_BINS)
 
 
+def fewest_rows(n_rows: float) -> float:
+    """Below this weight, a range of a number is too rare to have an effect of its own."""
+    return min(_RARE_ROWS, _RARE_SHARE * n_rows)
+
+
 @dataclass(frozen=True)
 class Spread:
     """A column's distinct values, and the weight up to and including each.
@@ -36,6 +49,7 @@ class Spread:
 
     values: Array
     below: Array
+    special: Array = field(default_factory=lambda: np.arange(0))  # positions among the values
 
     @classmethod
     def of(cls, numbers: Array, weights: Array | None) -> "Spread":
@@ -51,33 +65,71 @@ class Spread:
         last = np.append(values[1:] != values[:-1], True)[: len(values)]
         return cls(values[last] + 0.0, below[last])  # Adding 0 turns -0 into 0.
 
-    @cached_property
+    def with_special_codes(self) -> "Spread":
+        """Mark the frequent values that are no part of the scale, such as -9 for "refused".
+
+        Such a code is far commoner than the values around it, or is one of a few that lie apart
+        at an end of the column, or one of a few negative values.
+        """
+        n_values = len(self.values)
+        weights = np.diff(self.below, prepend=0)
+        frequent = np.flatnonzero(weights >= max(_RARE_ROWS, _LEAST_SPECIAL_SHARE * self.below[-1]))
+        if n_values <= USUAL_BINS or not len(frequent):
+            return self
+        width = min(2 * _MOST_SPECIAL + 1, n_values)
+        first = np.clip(frequent - width // 2, 0, n_values - width)
+        around = np.sort(weights[first[:, None] + np.arange(width)])
+        is_special = weights[frequent] >= _STANDS_OUT * around[:, width // 2]
+        is_special |= frequent < _n_apart(self.values)
+        is_special |= frequent >= n_values - _n_apart(-self.values[::-1])
+        if self.values[_MOST_SPECIAL] >= 0:
+            is_special |= self.values[frequent] < 0
+        special = frequent[is_special]
+        commonest = np.argsort(-weights[special], kind="stable")[:_MOST_SPECIAL]
+        return replace(self, special=np.sort(special[commonest]))
+
+    def around_special(self) -> Array:
+        """The boundaries on both sides of each special code."""
+        if not len(self.special):
+            return self.special
+        sides = np.union1d(self.special - 1, self.special)
+        return sides[(sides >= 0) & (sides < len(self.values) - 1)]
+
+    def without_rare_bins(self, boundaries: Array, fewest: float) -> Array:
+        """Join each bin that weighs less than ``fewest`` to its lighter neighbour, down to two."""
+        ends = [0.0, *self.below[boundaries].tolist(), self.below[-1]]
+        weights = [high - low for low, high in pairwise(ends)]
+        while len(weights) > 2 and min(weights) < fewest:
+            rarest = weights.index(min(weights))
+            padded = [math.inf, *weights, math.inf]
+            dropped = rarest - 1 if padded[rarest] <= padded[rarest + 2] else rarest
+            weights[dropped : dropped + 2] = [weights[dropped] + weights[dropped + 1]]
+            boundaries = np.delete(boundaries, dropped)
+        return boundaries
+
     def grid(self) -> Array:
         """Every boundary; or, among too many, some spaced by weight and some by rank."""
         n_boundaries = len(self.values) - 1
         if n_boundaries <= _GRID:
             return np.arange(n_boundaries)
         by_rank = np.linspace(0, n_boundaries - 1, _GRID // 4).astype(np.int64)
-        return np.union1d(self.quantiles(_GRID - len(by_rank)), by_rank)
+        fixed = np.append(by_rank, self.around_special())
+        return np.union1d(self.quantiles(_GRID - len(fixed)), fixed)
 
-    def inner_grid(self) -> Array:
-        """The grid without the boundaries that part off an infinity or a few outliers."""
-        finite, shares = np.isfinite(self.values), self.below[self.grid] / self.below[-1]
-        inside = np.abs(shares - 0.5) < 0.5 - TAIL
-        return self.grid[finite[self.grid] & finite[self.grid + 1] & inside]
+    def coarsened(self, boundaries: Array) -> "Spread":
+        """With one value for each bin: its median."""
+        below = np.append(self.below[boundaries], self.below[-1])
+        return Spread(self.medians(boundaries), below, np.searchsorted(boundaries, self.special))
 
     def quantiles(self, n_bins: int) -> Array:
         """The boundaries that come nearest to making bins of equal weight."""
         return _nearest(self.below[:-1], np.arange(1, n_bins) / n_bins * self.below[-1])
 
     def jittered(self, n_bins: int, rng: np.random.Generator) -> Array:
-        """Positions in the grid for about ``n_bins`` bins of roughly equal weight."""
+        """The boundaries of about ``n_bins`` bins of roughly equal weight."""
         n_bins = max(2, n_bins + int(rng.integers(-2, 2)))
-        return self.on_grid((np.arange(0.5, n_bins - 1) + rng.random(n_bins - 1)) / n_bins)
-
-    def on_grid(self, shares: Array) -> Array:
-        """The positions in the grid that have nearest to these shares of the weight below them."""
-        return _nearest(self.below[self.grid], shares * self.below[-1])
+        shares = (np.arange(0.5, n_bins - 1) + rng.random(n_bins - 1)) / n_bins
+        return _nearest(self.below[:-1], shares * self.below[-1])
 
     def medians(self, boundaries: Array) -> Array:
         ends = np.concatenate([[0], self.below[boundaries], self.below[-1:]])
@@ -115,6 +167,15 @@ class Spread:
         return np.where(
             ends[1:] > ends[:-1], middle, np.append(cuts, np.nextafter(cuts[-1], np.inf))
         )
+
+
+def _n_apart(values: Array) -> int:
+    """How many of the lowest values lie below a gap that is far wider than those after it."""
+    with np.errstate(all="ignore"):
+        steps = np.diff(values[: 3 * _MOST_SPECIAL]).tolist()
+    places = range(min(_MOST_SPECIAL, len(steps) - 3))
+    wide = [n + 1 for n in places if steps[n] / _STANDS_OUT >= max(steps[n + 1 :])]
+    return max(wide, default=0)
 
 
 def _between(low: Array, cuts: Array, high: Array) -> Array:

@@ -39,6 +39,7 @@ class Categories:
     values: tuple[Scalar, ...]
     pooled: tuple[str, ...] = ()
     gap: bool = False
+    ordered: bool = False  # whether the values are in an order that the user declared
 
     @property
     def n_states(self) -> int:

@@ -26,6 +26,8 @@ def as_table(X: Any, order: Sequence[str] = ()) -> Any:
 
     The keys of a dict have no order that matters, so those that `order` names are put in it.
     """
+    if hasattr(X, "collect_schema") and not is_frame(X) and hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame, whose rows are not computed yet. Pass X.collect().")
     if hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # An Arrow table.
         X = X.to_pandas()
     elif (keyed := _from_dicts(X)) is not None:

@@ -1,6 +1,5 @@
-"""Check the classes and the sample weights of the training rows."""
+"""Check the classes, the sample weights and the groups of the training rows."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.utils import column_or_1d
 
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
-from .cells import Raw, factorize, to_numbers, to_scalar
+from .cells import Raw, factorize, text_of, to_numbers, to_scalar
 from .sources import plain_array, raw_of
 
 
@@ -73,7 +72,7 @@ def _as_array(labels: list[Any], raw: Raw) -> Array:
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    """Frequencies, one per row; None if all are 1."""
+    """One weight per row; None if all are 1."""
     if sample_weight is None:
         return None
     given = np.array(plain_array(sample_weight))
@@ -88,12 +87,25 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
         )
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one must be non-zero.")
-    if (weights == 1).all():
+    return None if (weights == 1).all() else weights
+
+
+def read_groups(groups: Any, n_rows: int) -> Array | None:
+    """Each row's group as a number, in an order that does not depend on that of the rows."""
+    if groups is None:
         return None
-    if weights.sum() <= 1 + 1e-9:
-        warnings.warn(
-            "sample_weight sums to 1 or less. Weights are frequencies, so this is like learning "
-            "from one row. Scale them to sum to the number of rows.",
-            stacklevel=4,
+    given = groups if isinstance(groups, pd.Series) else np.asarray(plain_array(groups))
+    if given.ndim == 2 and given.shape[1] == 1:
+        given = given[:, 0]
+    if given.shape != (n_rows,):
+        raise ValueError(
+            f"groups has shape {given.shape}, but X has {n_rows} rows. Give one label per row."
         )
-    return weights
+    positions, distinct = factorize(raw_of(given))
+    if positions.min() < 0:
+        raise ValueError(
+            f"groups has {np.count_nonzero(positions < 0)} gaps, the first at position "
+            f"{np.argmin(positions)}. Give each such row a group, which may be its own."
+        )
+    seen, positions = np.unique_inverse(positions)
+    return np.unique_inverse([text_of(distinct[position]) for position in seen])[1][positions]

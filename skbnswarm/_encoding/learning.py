@@ -16,19 +16,21 @@ from .binning import (
     bins_for,
     bins_for_classes,
     common_grid,
-    entropy_cuts,
+    fewest_rows,
     recoding,
 )
 from .cells import Raw, Scalar, factorize, text_of, to_numbers, to_scalar, unit_of
 from .columns import Bins, Categories, Column
+from .grids import Grid
 from .matching import respelling
+from .weighting import Target
 
 _FEWEST_IDENTIFIERS = 17  # So many values, none of which repeats, only name the rows.
 _MOST_UNSEEN_STATES = 8  # More would swell the tables, as after a filter on one country.
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EncodingSettings:
     """How columns become states. Columns are named by position."""
 
     binning: str = "quantile"
@@ -37,53 +39,47 @@ class Recipe:
     gap_state: bool = True
     categorical: frozenset[int] = frozenset()
     cuts: Mapping[int, Sequence[Any]] = field(default_factory=dict)
-    for_classifier: bool = False  # Then an `n_bins` of None gives many rows more instead.
-    fine_last: bool = False  # whether the last generator is for Gaussian factors, not a network
-
-
-@dataclass(frozen=True)
-class Rows:
-    """What binning knows of the training rows besides the column at hand."""
-
-    weights: Array | None = None
-    labels: Array | None = None
-    n_classes: int = 0
+    weighting: str = "counts"
+    target: Target = None  # With one, an `n_bins` of None gives many rows more bins instead.
+    find_twins: bool = False  # whether rows that nearly repeat each other become a group
+    tend_rare: bool = False  # whether rare numbers join a neighbour, and special codes stand alone
+    keep_grids: bool = False  # whether each network will cut the numbers in its own way
 
 
 def learn_column(
     position: int,
     name: str,
     raw: Raw,
-    recipe: Recipe,
-    rows: Rows,
-    rngs: Sequence[np.random.Generator],
-) -> tuple[list[Column], Array]:
-    """The column of each network, one per generator, and the rows' codes on their `shared` one."""
-    unit = None if position in recipe.categorical else unit_of(raw)
+    settings: EncodingSettings,
+    weights: Array | None,
+    n_classes: int = 0,
+) -> tuple[Column | Grid, Array]:
+    """The column, or the grid from which it will be cut, and the rows' codes on that."""
+    unit = None if position in settings.categorical else unit_of(raw)
     if unit is not None:
         numbers = to_numbers(raw, unit)
-        spread = Spread.of(numbers, rows.weights)
+        spread = Spread.of(numbers, weights)
         if np.isfinite(spread.values).any():
-            gap = recipe.gap_state and bool(np.isnan(numbers).any())
+            gap = settings.gap_state and bool(np.isnan(numbers).any())
             blank = Bins(name, np.empty(0), np.empty(1), unit, False, gap, _zone_name(raw))
-            columns = _learn_bins(blank, numbers, spread, recipe, position, rows, rngs)
-            grid = columns[0] if columns[0] is columns[-1] else common_grid(columns)
-            check_limit(grid.n_states, MAX_STATES, f"Column {name!r} has {{}} bins")
-            codes = _room(grid, len(raw))
-            grid.encode_numbers(numbers, codes)
-            return list(columns), codes
-    elif position in recipe.cuts and not pd.isna(raw).all():
+            found = _learn_bins(blank, spread, settings, position, n_classes)
+            bins = found.column if isinstance(found, Grid) else found
+            check_limit(bins.n_states, MAX_STATES, f"Column {name!r} has {{}} bins")
+            codes = _room(bins, len(raw))
+            bins.encode_numbers(numbers, codes)
+            return found, codes
+    elif position in settings.cuts and not pd.isna(raw).all():
         raise ValueError(f"binning gives cut points for {name!r}, which is a column of categories.")
     positions, distinct = factorize(raw)
-    tally = _tally(positions, len(distinct), rows.weights)
+    tally = _tally(positions, len(distinct), weights)
     # Whole weights may count copies of a row. Others cannot, so they do not make a value repeat.
-    are_copies = rows.weights is None or not (rows.weights % 1).any()
+    are_copies = weights is None or not (weights % 1).any()
     occurrences = tally if are_copies else _tally(positions, len(distinct), None)
     ordered = getattr(raw, "ordered", False)
-    column = _learn_categories(name, distinct, tally, occurrences, ordered, recipe)
+    column = _learn_categories(name, distinct, tally, occurrences, ordered, settings)
     codes = _room(column, len(raw))
     column.encode_factorized(positions, distinct, codes)
-    return [column] * len(rngs), codes
+    return column, codes
 
 
 def shared(columns: Sequence[Any]) -> tuple[Column, list[Array | None]]:
@@ -94,13 +90,15 @@ def shared(columns: Sequence[Any]) -> tuple[Column, list[Array | None]]:
     return grid, [recoding(grid, column) for column in columns]
 
 
-def grown(position: int, column: Column, raw: Raw, recipe: Recipe, weights: Array | None) -> Column:
+def grown(
+    position: int, column: Column, raw: Raw, settings: EncodingSettings, weights: Array | None
+) -> Column:
     """The column with states for the new categories and first gaps of a later batch."""
-    gap = recipe.gap_state and (column.gap or bool(pd.isna(raw).any()))
+    gap = settings.gap_state and (column.gap or bool(pd.isna(raw).any()))
     if isinstance(column, Categories) and not (column.values or column.pooled):
         # It has held only gaps, so this batch is the first to say whether it needs bins.
-        by_quantile, rngs = replace(recipe, binning="quantile"), [np.random.default_rng(0)]
-        first = learn_column(position, column.name, raw, by_quantile, Rows(weights), rngs)[0][0]
+        by_quantile = replace(settings, binning="quantile", keep_grids=False)
+        first = learn_column(position, column.name, raw, by_quantile, weights)[0]
         if isinstance(first, Bins):
             return replace(first, gap=gap)
     if isinstance(column, Categories) and (column.values or not column.pooled):
@@ -115,18 +113,23 @@ def grown(position: int, column: Column, raw: Raw, recipe: Recipe, weights: Arra
                 stacklevel=2,
             )
         if new:
-            room = recipe.max_categories - len(column.values)
+            room = settings.max_categories - len(column.values)
             room = 0 if column.pooled else room if len(new) <= room else max(room - 1, 0)
             values = [*column.values, *new[:room]]
-            if list(column.values) == sorted(column.values, key=_sort_key):
+            listed = list(map(text_of, distinct))
+            ordered = column.ordered and getattr(raw, "ordered", False)
+            ordered = ordered and set(listed) >= set(map(text_of, values))
+            if ordered:
+                values.sort(key=lambda value: listed.index(text_of(value)))
+            elif list(column.values) == sorted(column.values, key=_sort_key):
                 values.sort(key=_sort_key)
             pooled = sorted([*column.pooled, *map(text_of, new[room:])])
-            column = Categories(column.name, tuple(values), tuple(pooled), gap)
+            column = Categories(column.name, tuple(values), tuple(pooled), gap, ordered)
             check_limit(column.n_states, MAX_STATES, f"Column {column.name!r} has {{}} categories")
     return replace(column, gap=True) if gap and not column.gap else column
 
 
-def declared(column: Column, raw: Raw, recipe: Recipe) -> Column:
+def declared(column: Column, raw: Raw, settings: EncodingSettings) -> Column:
     """The column with states for the categories that its dtype declares and no row holds."""
     if not (isinstance(raw, pd.Categorical) and isinstance(column, Categories) and column.values):
         return column
@@ -135,7 +138,7 @@ def declared(column: Column, raw: Raw, recipe: Recipe) -> Column:
     unseen = [text for text in listed if text not in known]
     if not unseen:
         return column
-    room = min(_MOST_UNSEEN_STATES, recipe.max_categories - len(column.values))
+    room = min(_MOST_UNSEEN_STATES, settings.max_categories - len(column.values))
     if column.pooled or len(unseen) > room:
         return replace(column, pooled=tuple(sorted([*column.pooled, *unseen])))
     values = (listed | {text_of(value): value for value in column.values}).values()
@@ -166,95 +169,62 @@ def _room(column: Column, n_rows: int) -> Array:
 
 
 def _learn_bins(
-    blank: Bins,
-    numbers: Array,
-    spread: Spread,
-    recipe: Recipe,
-    position: int,
-    rows: Rows,
-    rngs: Sequence[np.random.Generator],
-) -> list[Bins]:
-    if position in recipe.cuts:
-        cuts = to_numbers(np.fromiter(recipe.cuts[position], object), blank.unit, blank.name)
+    blank: Bins, spread: Spread, settings: EncodingSettings, position: int, n_classes: int
+) -> Bins | Grid:
+    if position in settings.cuts:
+        cuts = to_numbers(np.fromiter(settings.cuts[position], object), blank.unit, blank.name)
         if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
             raise ValueError(
                 f"The cut points for {blank.name!r} must be finite {blank.unit}s in rising order; "
-                f"got {recipe.cuts[position]!r}."
+                f"got {settings.cuts[position]!r}."
             )
-        return [replace(blank, cuts=cuts, medians=spread.medians_between(cuts))] * len(rngs)
-    most_exact = recipe.n_bins or USUAL_BINS
-    if recipe.for_classifier and not recipe.n_bins:
-        n_bins = bins_for_classes(spread.below[-1], max(rows.n_classes, 1))
+        return replace(blank, cuts=cuts, medians=spread.medians_between(cuts))
+    n_rows = spread.below[-1]
+    n_bins = settings.n_bins or bins_for(n_rows)
+    most_exact = settings.n_bins or USUAL_BINS
+    if settings.target and not settings.n_bins:
+        n_bins = bins_for_classes(n_rows, max(n_classes, 1))
         # Days of a month mean more one by one than in pairs, so a few more states are allowed.
-        recipe, most_exact = replace(recipe, n_bins=n_bins), n_bins + (n_bins - USUAL_BINS) // 2
+        most_exact = n_bins + (n_bins - USUAL_BINS) // 2
+    fewest = fewest_rows(n_rows) * settings.tend_rare
+
     if len(spread.values) <= most_exact:
-        exact = replace(blank, cuts=spread.midpoints(), medians=spread.values, exact=True)
-        return [exact] * len(rngs)
-    if not recipe.fine_last:
-        return _cut(blank, numbers, spread, recipe, rows, rngs)
-    grid = spread.inner_grid()
-    fine = replace(blank, cuts=spread.cuts(grid, blank.unit), medians=spread.medians(grid))
-    return [*_cut(blank, numbers, spread, recipe, rows, rngs[:-1]), fine]
-
-
-def _cut(
-    blank: Bins,
-    numbers: Array,
-    spread: Spread,
-    recipe: Recipe,
-    rows: Rows,
-    rngs: Sequence[np.random.Generator],
-) -> list[Bins]:
-    """Each network's bins, for a column with too many values to give each a state."""
-    n_bins = recipe.n_bins or bins_for(spread.below[-1])
-    if recipe.binning == "quantile":
-        boundaries = spread.quantiles(n_bins)
-        cuts, medians = spread.cuts(boundaries, blank.unit), spread.medians(boundaries)
-        return [replace(blank, cuts=cuts, medians=medians)] * len(rngs)
-
-    cuts = spread.cuts(spread.grid, blank.unit)
-    if recipe.binning != "jittered":
-        histogram = _histogram(replace(blank, cuts=cuts, medians=np.append(cuts, 0)), numbers, rows)
-    # Chance makes an ensemble's networks differ. A network on its own would only be the worse.
-    columns, alone, mixed = [], len(rngs) == 1, recipe.binning == "mixed"
-    for rng in rngs:
-        if recipe.binning == "jittered" or (mixed and not alone and rng.random() < 0.5):
-            chosen = spread.jittered(n_bins, rng)
-        else:
-            chosen = entropy_cuts(histogram, None if alone else rng)
-            if mixed and not len(chosen):
-                # A column that says nothing alone may still matter together with another.
-                chosen = spread.on_grid(np.array([0.5])) if alone else spread.jittered(2, rng)
-        columns.append(
-            replace(blank, cuts=cuts[chosen], medians=spread.medians(spread.grid[chosen]))
-        )
-    return columns
-
-
-def _histogram(fine: Bins, numbers: Array, rows: Rows) -> Array:
-    if rows.labels is None:
-        raise ValueError("Entropy binning needs y. Pass it, or use binning='quantile'.")
-    codes = _room(fine, len(numbers))
-    fine.encode_numbers(numbers, codes)
-    cells = codes * np.int64(rows.n_classes) + rows.labels
-    counts = np.bincount(cells, rows.weights, (fine.n_states + 1) * rows.n_classes)
-    return counts.reshape(-1, rows.n_classes)[: len(fine.medians)].astype(np.float64)
+        midpoints = spread.midpoints()
+        kept = spread.without_rare_bins(np.arange(len(midpoints)), fewest)
+        if len(kept) == len(midpoints):
+            return replace(blank, cuts=midpoints, medians=spread.values, exact=True)
+        return replace(blank, cuts=spread.cuts(kept, blank.unit), medians=spread.medians(kept))
+    if settings.tend_rare:
+        spread = spread.with_special_codes()
+    if settings.binning == "quantile" and not settings.keep_grids:
+        kept = np.union1d(spread.quantiles(n_bins), spread.around_special())
+        kept = spread.without_rare_bins(kept, fewest)
+        return replace(blank, cuts=spread.cuts(kept, blank.unit), medians=spread.medians(kept))
+    boundaries = spread.grid()
+    cells = spread.coarsened(boundaries)
+    column = replace(blank, cuts=spread.cuts(boundaries, blank.unit), medians=cells.values)
+    return Grid(column, cells, settings.binning, n_bins, fewest)
 
 
 def _learn_categories(
-    name: str, distinct: list[Any], tally: Array, occurrences: Array, ordered: bool, recipe: Recipe
+    name: str,
+    distinct: list[Any],
+    tally: Array,
+    occurrences: Array,
+    ordered: bool,
+    settings: EncodingSettings,
 ) -> Categories:
     weights = _weights_by_value(distinct, tally)
     counts = weights if occurrences is tally else _weights_by_value(distinct, occurrences)
     values, pooled = list(weights), []
     identifier = len(values) >= _FEWEST_IDENTIFIERS and all(n == 1 for n in counts.values())
-    if identifier or len(values) > recipe.max_categories:
+    if identifier or len(values) > settings.max_categories:
         repeated = [value for value in values if counts[value] != 1]
         repeated.sort(key=lambda value: (-weights[value], _sort_key(value)))
-        kept = set(repeated[: recipe.max_categories - 1])
+        kept = set(repeated[: settings.max_categories - 1])
         pooled = sorted(text_of(value) for value in values if value not in kept)
         values = [value for value in values if value in kept]
-    gap = not weights or (recipe.gap_state and bool(tally[0]))
+    gap = not weights or (settings.gap_state and bool(tally[0]))
     check_limit(
         len(values) + bool(pooled) + gap,
         MAX_STATES,
@@ -262,7 +232,7 @@ def _learn_categories(
         "Lower max_categories.",
     )
     values = values if ordered else sorted(values, key=_sort_key)
-    return Categories(name, tuple(values), tuple(pooled), gap)
+    return Categories(name, tuple(values), tuple(pooled), gap, bool(ordered))
 
 
 def _weights_by_value(distinct: list[Any], tally: Array) -> dict[Scalar, float]:

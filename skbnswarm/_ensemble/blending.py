@@ -1,5 +1,10 @@
-"""Weigh Gaussian factors beside a finished ensemble, on held-out scores. The problem is convex."""
+"""Weigh the searched edges, the single columns and the Gaussian factors on held-out scores.
 
+Among many candidates some edges win by luck, and a network's own weights believe them. Rows that
+the network never saw do not. The problem is convex.
+"""
+
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,87 +12,102 @@ from scipy.optimize import minimize
 
 from .._jit import Array
 from .._scoring.weights import MAX_WEIGHT, OFFSET_PENALTY
+from .member import Member
 
 _MOST_POWER = 1.2  # A mean of networks is less sure than each was fitted to be, but not by much.
-_LEAST_POWER = 0.5  # Later batches of rows may bear out what the first left in doubt.
-_OPTIMISM = 0.5  # times the root of the columns times the loss: nats that the search overfitted
+_POWER_PENALTY = 2.0  # on the square of the two powers' sum less 1
 _SPREAD_PENALTY = 15.0  # on each factor's squared distance from the mean weight
 _FACTOR_COST = 1.0  # nats, for a weight of 1
 _F = np.float32
 
 
 class HeldOut(NamedTuple):
-    """Scores are classes by rows."""
+    """Scores of rows that did not shape them, less the score of each row's own class."""
 
-    prior: Array  # one for each class
-    ensemble: Array  # without the prior
-    factors: Array  # scores for each
-    labels: Array
-    weights: Array
-    share: float  # of the rows that the search scored, which these are
+    prior: Array  # (n_classes,)
+    scores: Array  # (2 + n_factors, n_classes, n_rows): with edges, with none, then each factor
+    labels: Array  # (n_rows,)
+    weights: Array  # (n_rows,)
 
 
 class Blend(NamedTuple):
-    power: float  # of the ensemble's factors
-    weights: Array  # of the Gaussian ones
-    offsets: Array
+    edge_power: float  # of the networks as they were searched
+    naive_power: float  # of the same networks with no edges
+    weights: Array  # of the Gaussian factors
+    offsets: Array  # (n_classes,)
+
+    def applied_to(self, member: Member) -> Member:
+        if member.naive_weights is None:
+            return member
+        has_parents = np.array([len(parents) > 1 for parents in member.parents])
+        naive = self.naive_power * member.naive_weights
+        weights = self.edge_power * member.weights + naive * ~has_parents
+        weights[-1] = 1
+        naive *= has_parents
+        return replace(
+            member,
+            weights=weights,
+            naive_weights=naive if naive.any() else None,
+            offsets=(self.edge_power + self.naive_power) * member.offsets + self.offsets,
+        )
 
 
-def blend(scores: HeldOut, n_columns: int) -> Blend:
-    """The search chose its edges by the ensemble's scores, so that power is charged for it."""
-    (n_factors, n_classes, _), total = scores.factors.shape, scores.weights.sum()
-    own = scores.labels, np.arange(len(scores.labels))
-    ensemble = (scores.ensemble - scores.ensemble[own]).astype(_F).ravel()
-    factors, shares = scores.factors.reshape(n_factors, -1), (scores.weights / total).astype(_F)
-    class_shares = np.bincount(scores.labels, shares, n_classes)
+def blend(held_out: HeldOut) -> Blend:
+    n_scores, n_classes, n_rows = held_out.scores.shape
+    n_factors = n_scores - 2
+    start = np.concatenate([[0.8, 0.2], np.zeros(n_factors + n_classes)])
+    if not n_rows:
+        return Blend(1.0, 0.0, start[2:n_scores], start[n_scores:])
+    total = held_out.weights.sum()
+    scores = held_out.scores.reshape(n_scores, -1)
+    shares = (held_out.weights / total).astype(_F)
+    class_shares = np.bincount(held_out.labels, shares, n_classes)
+    true_cells = held_out.labels, np.arange(n_rows)
 
-    def fit(point: Array) -> tuple[float, Array]:
-        """The mean log-loss, and its slope along each score. BLAS's threads would reorder sums."""
-        sums = np.einsum("f,fc->c", point[1:-n_classes].astype(_F), factors)
-        sums = (sums + _F(point[0]) * ensemble).reshape(n_classes, -1)
-        sums += (scores.prior + point[-n_classes:]).astype(_F)[:, None]
+    def log_loss(point: Array) -> tuple[float, Array]:
+        """The mean loss, and each weighted probability. BLAS's threads would reorder the sums."""
+        sums = np.einsum("f,fc->c", point[:n_scores].astype(_F), scores).reshape(n_classes, -1)
+        sums += (held_out.prior + point[n_scores:]).astype(_F)[:, None]
         sums -= sums.max(axis=0)
-        chances = np.exp(np.maximum(sums, -40))  # Lower ones would be subnormal, and slow.
-        totals = chances.sum(axis=0)
-        loss = (shares * (np.log(totals) - sums[own])).sum(dtype=np.float64)
-        return loss, chances * (shares / totals)
+        odds = np.exp(np.maximum(sums, -40))  # Lower ones would be subnormal, and slow.
+        totals = odds.sum(axis=0)
+        loss = (shares * (np.log(totals) - sums[true_cells])).sum(dtype=np.float64)
+        return loss, odds * (shares / totals)
 
-    start = np.append(1.0, np.zeros(n_factors + n_classes))
-    first_loss, first_slopes = fit(start)
-    optimism = _OPTIMISM * np.sqrt(n_columns * max(first_loss, 0) * total * scores.share)
-    costs = np.concatenate([[optimism], np.full(n_factors, _FACTOR_COST), np.zeros(n_classes)])
-    penalties = np.repeat([0, _SPREAD_PENALTY, OFFSET_PENALTY], [1, n_factors, n_classes])
-
+    sizes = [2, n_factors, n_classes]
+    costs = np.repeat([0, _FACTOR_COST, 0], sizes)
+    penalties = np.repeat([_POWER_PENALTY / 2, _SPREAD_PENALTY, OFFSET_PENALTY], sizes)
     # The solver does best on axes of about equal curvature.
-    flat = first_slopes.ravel()
-    curves = np.concatenate([
-        [np.einsum("c,c,c->", ensemble, ensemble, flat)],
-        np.einsum("fc,fc,c->f", factors, factors, flat),
-        first_slopes.sum(axis=1) * min(first_loss, 1),
-    ])  # fmt: skip
-    units = (curves + (2 * penalties + 1) / total) ** -0.5
+    first_loss, first = log_loss(start)
+    hessian_diagonal = np.append(
+        np.einsum("fc,fc,c->f", scores, scores, first.ravel()),
+        first.sum(axis=1) * min(first_loss, 1),
+    )
+    units = (hessian_diagonal + (2 * penalties + 1) / total) ** -0.5
 
     def objective(scaled: Array) -> tuple[float, Array]:
         point = scaled * units
-        loss, by_score = fit(point)
-        slopes = np.concatenate([
-            [np.einsum("c,c->", ensemble, by_score.ravel())],
-            np.einsum("fc,c->f", factors, by_score.ravel()),
-            by_score.sum(axis=1) - class_shares,
-        ])  # fmt: skip
+        loss, weighted = log_loss(point)
+        gradient = np.append(
+            np.einsum("fc,c->f", scores, weighted.ravel()), weighted.sum(axis=1) - class_shares
+        )
         gaps = point.copy()
-        gaps[1:-n_classes] -= gaps[1:-n_classes].mean()
+        gaps[:2] = point[:2].sum() - 1
+        gaps[2:n_scores] -= gaps[2:n_scores].sum() / max(n_factors, 1)
         loss += (costs * point + penalties * gaps**2).sum() / total
-        return loss, (slopes + (costs + 2 * penalties * gaps) / total) * units
+        pulls = 2 * penalties * gaps
+        pulls[:2] *= 2
+        return loss, (gradient + (costs + pulls) / total) * units
 
-    lows = np.repeat([_LEAST_POWER, 0, -np.inf], [1, n_factors, n_classes])
-    highs = np.repeat([_MOST_POWER, MAX_WEIGHT, np.inf], [1, n_factors, n_classes])
-    point = units * minimize(
+    lows = np.repeat([0, 0, -np.inf], sizes)
+    highs = np.repeat([_MOST_POWER, MAX_WEIGHT, np.inf], sizes)
+    result = minimize(
         objective,
         start / units,
         method="L-BFGS-B",
         jac=True,
         bounds=np.column_stack([lows / units, highs / units]),
-        options={"maxiter": 25, "ftol": 1e-5 * min(first_loss, 1)},
-    ).x  # fmt: skip
-    return Blend(point[0], point[1:-n_classes], point[-n_classes:])
+        options={"maxiter": 30, "ftol": 1e-5 * min(first_loss, 1)},
+    )
+    point = result.x * units
+    return Blend(point[0], point[1], point[2:n_scores], point[n_scores:])

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._counts.smoothing import probabilities
 from .._jit import Array
 from .._terms.model import TermModel, log_sum_exp
 from .predictor import Model
@@ -23,11 +24,17 @@ class ProductModel(Model):
 
     def log_factor(self, index: int, node: int) -> Array:
         """The class offsets are shared out, so that a row with no known value gets the prior."""
-        member, logs = self.members[index], super().log_factor(index, node)
+        member = self.members[index]
+        logs = super().log_factor(index, node)
         if node == self.target:
             return logs
+        logs *= member.weights[node]
+        if member.naive_weights is not None and member.naive_weights[node]:
+            counts = member.counts[node].sum(axis=tuple(range(1, logs.ndim - 1)), keepdims=True)
+            naive = probabilities(counts, self.smoothing, member.strength, member.rare_rows)
+            logs += member.naive_weights[node] * np.log(naive)
         offsets = member.offsets * self._shares[index][node]
-        return member.weights[node] * logs + offsets.reshape(-1, *[1] * (logs.ndim - 1))
+        return logs + offsets.reshape(-1, *[1] * (logs.ndim - 1))
 
     @cached_property
     def _shares(self) -> list[Array]:

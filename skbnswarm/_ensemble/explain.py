@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._jit import Array
+from .._terms.linear import share_equally
 from .._terms.model import log_sum_exp
 from .ensembles import MixtureModel
 from .predictor import Model
@@ -22,8 +23,12 @@ def contributions(model: Model, codes: Array) -> Array:
         parts = _mix(model, codes)
     else:
         parts = np.divide(sum(_each(model, codes)), len(model.members))
-    for rows, nodes, added in model.gaussian_parts(codes):
-        parts[np.ix_(np.array(nodes), np.arange(model.n_classes), rows)] += added
+    if model.gaussian is not None:
+        linear = np.zeros_like(parts)
+        for rows, nodes, added in model.gaussian_parts(codes):
+            linear[np.ix_(np.array(nodes), np.arange(model.n_classes), rows)] = added
+        share_equally(linear, model.is_known(codes), model.gaussian.coinciding)
+        parts += linear
     parts = np.delete(parts, slice(len(model.inputs), -1), axis=0)  # Latent nodes add nothing.
     parts[:-1] -= parts[:-1].mean(axis=1, keepdims=True)
     normaliser = np.broadcast_to(-log_sum_exp(parts.sum(axis=0)), parts[:1].shape)

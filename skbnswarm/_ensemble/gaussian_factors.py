@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,26 +10,11 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._encoding.learning import moved_codes
 from .._jit import Array
+from .._terms.linear import Coinciding, Variable, find_coinciding, values_of
 from .member import n_values
 from .regressions import ClassMoments, Regressions
 
-MOST_VARIABLES = 256
 _CELLS_PER_PASS = 2**20
-
-
-class Variable(NamedTuple):
-    """A number that a column gives, standardised. It is 0, the mean, where the column has none."""
-
-    node: int
-    values: Array  # by state
-
-    def of(self, codes: Array) -> Array:
-        return np.append(self.values, 0)[codes[self.node]]
-
-
-def values_of(variables: Sequence[Variable], codes: Array) -> Array:
-    """Variables by rows."""
-    return np.array([variable.of(codes) for variable in variables])
 
 
 def moments_of(variables: Sequence[Variable], table: Table) -> ClassMoments:
@@ -64,6 +48,19 @@ class GaussianFactors:
             part = slopes[:, None] * (values - means[:, None] / 2)
             tables[node] = tables.get(node, 0) + part
         return tables
+
+    @cached_property
+    def coinciding(self) -> list[Coinciding]:
+        """The sets of columns whose curves cancel."""
+        class_shares = self.moments.sizes / self.moments.sizes.sum()
+        mean = self._means @ class_shares
+        covariance = self.moments.products / self.moments.sizes.sum() - np.outer(mean, mean)
+        slopes = self._allowed(self._slopes)
+        # So scaled, two even classes' curves have the size of their log-odds.
+        scales = 2 * np.sqrt(class_shares)
+        contrasts = (slopes - (slopes @ class_shares)[:, None]) * scales
+        groups = find_coinciding(self.variables, contrasts, covariance, self.directions)
+        return [group.combined(np.diag(1 / scales)) for group in groups]
 
     def parts(self, codes: Array) -> Iterator[tuple[Array, Array]]:
         """Sets of rows, with what each node of `tables` adds to them: nodes by classes by rows.

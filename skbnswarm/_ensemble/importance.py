@@ -27,7 +27,7 @@ def _variance_credit(model: Model) -> Array:
     shares = class_shares(model)
     contrasts = np.sqrt(shares)[:, None] * (np.eye(len(shares)) - shares)
     scores = model.term_model.combined(contrasts)
-    variances = Decomposition(scores, training_shares(model)).variances
+    variances = Decomposition(scores, training_shares(model), model.coinciding(contrasts)).variances
     return np.where(variances > _ROUNDING, variances, 0)
 
 

@@ -13,7 +13,9 @@ from .._terms.effects import Curve, Surface
 from .._terms.model import TermModel
 from .._terms.term import Term
 from .predictor import Model
-from .shares import training_shares
+from .shares import class_tallies, training_shares
+
+_NORMAL_95 = 1.96
 
 
 class LogOdds:
@@ -27,7 +29,9 @@ class LogOdds:
         self.contrast[0, label] += 1
         self.contrast[0, versus] -= 1
         self.shares = training_shares(model)
-        self.decomposition = Decomposition(model.term_model.combined(self.contrast), self.shares)
+        self.decomposition = Decomposition(
+            model.term_model.combined(self.contrast), self.shares, model.coinciding(self.contrast)
+        )
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -42,7 +46,9 @@ class LogOdds:
                 ends = (lowest, max(bins.medians[-1] for bins in binnings))
                 column = replace(column, timezone=binnings[0].timezone)
             effects = self.decomposition.curves[node][0]
-            curves.append(Curve(column, effects, self._spreads[node], self.shares[node], ends))
+            spreads = self._spreads[node]
+            margins = _NORMAL_95 * np.sqrt(self._sampling_variance(node) + spreads**2)
+            curves.append(Curve(column, effects, spreads, margins, self.shares[node], ends))
         return curves
 
     def surface(self, first: int, second: int) -> Surface:
@@ -53,6 +59,20 @@ class LogOdds:
         """By node, what its factor adds to one member's log-odds."""
         terms = self.model.member_terms(index)
         return {node: term.combined(self.contrast) for node, term in terms.items()}
+
+    def _sampling_variance(self, node: int) -> Array:
+        """Of a column's centred log-odds in each member's bin, averaged over them: (n_states,).
+
+        Each bin has Woolf's variance, from its rows of the two classes.
+        """
+        total = np.zeros(len(self.shares[node]))
+        for index in range(len(self.model.members)):
+            counts = class_tallies(self.model, index, node)[[self.label, self.versus]]
+            variances = (1 / (counts + 0.5)).sum(axis=0)
+            bins = self.model.axis(index, node).bins
+            shares = np.bincount(bins, self.shares[node], len(variances))
+            total += (variances * (1 - 2 * shares) + shares**2 @ variances)[bins]
+        return np.maximum(total, 0) / len(self.model.members)
 
     @cached_property
     def _spreads(self) -> list[Array]:

@@ -11,7 +11,7 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._graph.order import parents_first
 from .._jit import Array
-from .._limits import check_model
+from .._limits import check_model, check_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +24,15 @@ class Member:
     weights: Array  # the power of each node's factor
     offsets: Array  # added to each class's score; empty without a class
     strength: float = BACKOFF_STRENGTH
+    rare_rows: float = 0.0  # as in `rare_prior`
+    naive_weights: Array | None = None  # the power of each node's factor given the class alone
 
     @property
     def is_plain(self) -> bool:
         """Whether the factors are just the network's tables."""
-        return bool((self.weights == 1).all() and not self.offsets.any())
+        return bool(
+            (self.weights == 1).all() and not self.offsets.any() and self.naive_weights is None
+        )
 
     def family(self, node: int) -> list[int]:
         return [*self.parents[node], node]
@@ -55,8 +59,13 @@ def count_member(
     table: Table,
     n_classes: int,
     n_networks: int = 1,
+    rare_rows: float = 0.0,
 ) -> Member:
     """An unweighted network with the table's counts, if there is room for so many like it."""
     check_model(n_networks * count_cells(columns, parents))
-    counts = [dense_counts(table, [*own, node]) for node, own in enumerate(parents)]
-    return Member(columns, parents, counts, np.ones(len(parents)), np.zeros(n_classes))
+    counts = []
+    for node, family in enumerate(parents):
+        check_table(columns[node].name, [columns[other].n_states for other in (*family, node)])
+        counts.append(dense_counts(table, [*family, node]))
+    weights = np.ones(len(parents))
+    return Member(columns, parents, counts, weights, np.zeros(n_classes), rare_rows=rare_rows)

@@ -14,6 +14,7 @@ from .._encoding.frames import encode
 from .._inference.elimination import Factors, log_joint
 from .._jit import Array
 from .._network.network import BayesianNetwork
+from .._terms.linear import Coinciding
 from .._terms.model import TermModel, log_sum_exp
 from .._terms.term import Axis, Term
 from .gaussian_factors import GaussianFactors
@@ -45,6 +46,8 @@ class Model:
     n_latent: int = 0
     directions: Mapping[int, int] = field(default_factory=dict)  # +1 or -1, by monotone column
     gaussian: GaussianFactors | None = None  # added to the mean of the members
+    weighting: str = "counts"  # what the training weights were taken for
+    class_weights: Array | None = None  # the user's weight for each count of a class
 
     def __getstate__(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(self)}
@@ -172,6 +175,20 @@ class Model:
         tables = {} if self.gaussian is None else self.gaussian.tables
         return {node: Term.of([self.axis(-1, node)], table) for node, table in tables.items()}
 
+    def coinciding(self, contrasts: Array) -> list[Coinciding]:
+        """The columns whose Gaussian curves cancel, for these weighted sums of the scores."""
+        groups = []
+        for group in [] if self.gaussian is None else self.gaussian.coinciding:
+            bins = [self.axis(-1, column).bins for column in group.columns]
+            fitted = [curve[:, states] for curve, states in zip(group.fitted, bins)]
+            shared = [curve[:, states] for curve, states in zip(group.shared, bins)]
+            groups.append(group._replace(fitted=fitted, shared=shared).combined(contrasts))
+        return groups
+
+    def is_known(self, codes: Array) -> Array:
+        """For each code, whether it is a state: (n_nodes, n_rows)."""
+        return codes < np.array([[column.n_states] for column in self.views.columns])
+
     def gaussian_parts(self, codes: Array) -> Iterator[tuple[Array, list[int], Array]]:
         """Sets of rows, the factors' nodes, and what these add: nodes by classes by rows."""
         if self.gaussian is not None:
@@ -192,7 +209,12 @@ class Model:
         return np.flatnonzero((codes[columns] == self._unknown_codes[columns, None]).any(axis=0))
 
     def _smoothed(self, member: Member, node: int) -> Array:
-        return probabilities(member.counts[node], self.smoothing, member.strength)
+        table = probabilities(
+            member.counts[node], self.smoothing, member.strength, member.rare_rows
+        )
+        if node == self.target and self.class_weights is not None:
+            table *= self.class_weights / (table @ self.class_weights)
+        return table
 
     @cached_property
     def _pools(self) -> list[dict[int, Array]]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from .._jit import Array
 from .._terms.anova import Anova
+from .._terms.linear import share_equally
 from .explain import chain_parts
 from .log_odds import LogOdds
 
@@ -45,6 +46,7 @@ def _gaussian_reasons(log_odds: LogOdds, codes: Array) -> Array:
         for node, part in zip(nodes, contrast @ parts):
             is_known = codes[node, rows] < len(log_odds.shares[node])
             reasons[node, rows] = is_known * (part - means[node])
+    share_equally(reasons, log_odds.model.is_known(codes), log_odds.decomposition.coinciding)
     return reasons
 
 

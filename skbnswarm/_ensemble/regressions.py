@@ -33,6 +33,9 @@ class ClassMoments:
     def __add__(self, other: "ClassMoments") -> "ClassMoments":
         return ClassMoments(self.sums + other.sums, self.products + other.products)
 
+    def __sub__(self, other: "ClassMoments") -> "ClassMoments":
+        return ClassMoments(self.sums - other.sums, self.products - other.products)
+
     def of_variables(self, kept: Array) -> "ClassMoments":
         return ClassMoments(self.sums[:, np.append(0, kept + 1)], self.products[np.ix_(kept, kept)])
 
@@ -67,50 +70,36 @@ class Regressions:
         self.moments, self.families = moments, families
         scatter = moments.scatter[families[:, :, None], families[:, None, :]]
         absent = families[:, 1:, None] < 0
-        self.inverses = np.linalg.inv(np.where(absent, np.eye(absent.shape[1]), scatter[:, 1:, 1:]))
-        slopes = (self.inverses @ scatter[:, 1:, :1])[:, :, 0]
+        inverses = np.linalg.inv(np.where(absent, np.eye(absent.shape[1]), scatter[:, 1:, 1:]))
+        slopes = (inverses @ scatter[:, 1:, :1])[:, :, 0]
         # Times a family's distance from a class's mean, these give the residual.
         self.contrasts = np.column_stack([np.ones(len(families)), -slopes])
         self.variances = np.maximum((scatter[:, 0] * self.contrasts).sum(axis=1), moments.ridge)
 
     def precision(self, weights: Array) -> Array:
         """Of the Gaussian that is the factors' product, each to the power of its weight."""
-        rows = np.zeros((len(self.families), len(self.moments.means)))
-        np.put_along_axis(rows, self.families, self.contrasts, axis=1)
+        rows = self._contrast_matrix()
         return (rows.T * (weights / self.variances) @ rows)[:-1, :-1]
 
-    def held_out(self, values: Array, labels: Array, removed: Array) -> Array:
-        """Factors by classes by rows: log-densities less the own class's, with the row taken out.
+    def margins(self, values: Array, labels: Array) -> Array:
+        """Each class's log-density less that of the row's own: (n_factors, n_classes, n_rows).
 
-        ``removed`` is the weight that goes with it. Its leverage gives the refit exactly.
+        ``values`` is (n_variables, n_rows).
         """
-        moments, rows = self.moments, np.arange(len(labels))
-        means, own_size = moments.means.astype(_F), moments.sizes[labels]
-        distances = np.pad(values, ((0, 1), (0, 0))).astype(_F) - means[:, labels]
-        stretch = (own_size / (own_size - removed)).astype(_F)  # as the own mean moves away
-        share = (stretch * removed / (moments.n_rows + 1)).astype(_F)
-        rescale = ((moments.n_rows + 1) / (moments.n_rows + 1 - removed)).astype(_F)
-        blocks = np.empty((len(self.families), means.shape[1], len(labels)), dtype=_F)
-        step = max(1, 2**17 // (len(labels) * max(means.shape[1], MOST_PARENTS)))
-        for start in range(0, len(blocks), step):
-            some = slice(start, start + step)
-            near, centres = distances[self.families[some]], means[self.families[some]]
-            contrasts = self.contrasts[some, None].astype(_F)
-            errors = contrasts @ near
-            pulls = self.inverses[some].astype(_F) @ near[:, 1:]
-            leverages = share * np.einsum("fpr,fpr->fr", pulls, near[:, 1:])[:, None]
-            held = errors / np.maximum(1 - leverages, 1e-6)
-            variances = self.variances[some, None, None].astype(_F) - share * errors * held
-            variances = np.maximum(variances, _F(moments.ridge)) * rescale
-            # Each class's intercept under the refitted slopes.
-            levels = centres[:, 1:].transpose(0, 2, 1) @ (pulls * (share * held))
-            levels += (contrasts @ centres).transpose(0, 2, 1)
-            levels -= held + levels[:, labels, rows][:, None]
-            np.square(levels, out=levels)
-            np.subtract((stretch * held) ** 2, levels, out=levels)
-            np.divide(levels, 2 * variances, out=blocks[some])
-        blocks[:, labels, rows] = 0
-        return blocks
+        contrasts = self._contrast_matrix()
+        residuals = (contrasts[:, :-1].astype(_F) @ values.astype(_F))[:, None]
+        intercepts = (contrasts @ self.moments.means).astype(_F)[:, :, None]
+        true_intercepts = intercepts[:, labels, 0][:, None]
+        margins = intercepts - true_intercepts
+        margins *= residuals - (intercepts + true_intercepts) / 2
+        margins /= self.variances.astype(_F)[:, None, None]
+        return margins
+
+    def _contrast_matrix(self) -> Array:
+        """Times the variables, it gives each factor's residual: (n_factors, n_variables + 1)."""
+        rows = np.zeros((len(self.families), len(self.moments.means)))
+        np.put_along_axis(rows, self.families, self.contrasts, axis=1)
+        return rows
 
 
 def choose_families(moments: ClassMoments, order: Array) -> Array:

@@ -34,7 +34,20 @@ def training_shares(model: Model) -> list[Array]:
 def class_shares(model: Model) -> Array:
     """The share of the training rows in each class."""
     tally = _tallies(model, 0)[-1]
+    if model.class_weights is not None:
+        tally = tally * model.class_weights
     return tally / tally.sum() if tally.any() else np.full(len(tally), 1 / len(tally))
+
+
+def class_tallies(model: Model, index: int, node: int) -> Array:
+    """One member's counts by class and by a column's state: (n_classes, n_states)."""
+    member = model.members[index]
+    for child in (node, *range(len(member.counts))):
+        family = member.family(child)
+        if node in family and model.target in family:
+            axes = [family.index(model.target), family.index(node)]
+            return np.einsum(member.counts[child], range(len(family)), axes)
+    return np.outer(class_shares(model), _tallies(model, index)[node])
 
 
 def _tallies(model: Model, index: int) -> list[Array]:

@@ -9,7 +9,7 @@ from .._counts.table import dense_counts, make_table
 from .._encoding.cells import Raw
 from .._encoding.columns import Column
 from .._encoding.frames import encode
-from .._encoding.learning import Recipe, grown, moved_codes
+from .._encoding.learning import EncodingSettings, grown, moved_codes
 from .._jit import Array
 from .._limits import check_model, check_table
 from .member import count_cells
@@ -18,14 +18,20 @@ from .views import Views
 
 
 def updated(
-    model: Model, raws: Sequence[Raw], labels: Array, weights: Array | None, recipe: Recipe
+    model: Model,
+    raws: Sequence[Raw],
+    labels: Array,
+    weights: Array | None,
+    settings: EncodingSettings,
 ) -> Model:
     """A new model with the same structure, bins and weights. Columns may gain states."""
+    if model.class_weights is not None:
+        weights = (1 if weights is None else weights) / model.class_weights[labels]
     growth: dict[Column, Column] = {}  # Members that share a column go on sharing it.
     for columns in model.encodings:
         for position, (column, raw) in enumerate(zip(columns, raws)):
             if column not in growth:
-                growth[column] = grown(position, column, raw, recipe, weights)
+                growth[column] = grown(position, column, raw, settings, weights)
     members = [replace(m, columns=[growth.get(c, c) for c in m.columns]) for m in model.members]
     check_model(sum(count_cells(member.columns, member.parents) for member in members))
     encodings = [[growth.get(c, c) for c in columns] for columns in model.encodings]

@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._counts.smoothing import RARE_ROWS
 from .._counts.table import dense_counts
+from .._encoding.training import Training
 from .._ensemble.ensembles import MixtureModel
 from .._ensemble.importance import information
 from .._ensemble.member import count_member
 from .._ensemble.predictor import Model
-from .._jit import Array
-from .._limits import check_limit, check_table
-from .base import History, with_parameters
+from .._limits import check_limit
+from .._search.progress import History, Run
+from .base import with_parameters
 from .classifier import Classifier
 from .parameters import CUTS, PARAMETERS, Parameter, documented, one_of, whole
-from .running import Run
-from .training import Training
 
 _MAX_CELLS = 2**26
 
@@ -47,6 +47,7 @@ class AODEClassifier(Classifier):
     categorical_features: Any = None
     max_categories: int | None = 64
     missing: str = "state"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
 
     _parameters: ClassVar[dict[str, Parameter]] = {
@@ -62,10 +63,9 @@ class AODEClassifier(Classifier):
         ),
     }
 
-    def _learn(
-        self, training: Training, run: Run, prior: Array | None
-    ) -> tuple[Model, list[History]]:
-        table, columns = training.table_for(0), training.columns[0]
+    def _learn(self, training: Training, run: Run) -> tuple[Model, list[History]]:
+        table = training.table
+        columns = training.columns
         n_states, target = table.n_states.tolist(), len(columns) - 1
         varying = [node for node in range(target) if n_states[node] > 1] or [0]
         _check_size(n_states, sorted(varying, key=n_states.__getitem__)[: self.n_networks])
@@ -75,12 +75,10 @@ class AODEClassifier(Classifier):
         members, histories = [], []
         for hub in hubs:
             parents = [[target] + [hub] * (n != hub and n_states[n] > 1) for n in range(target)]
-            for node, own in enumerate(parents):
-                check_table(columns[node].name, [n_states[other] for other in (*own, node)])
-            members.append(count_member(columns, [*parents, []], table, n_states[-1]))
+            members.append(count_member(columns, [*parents, []], table, n_states[-1], 1, RARE_ROWS))
             histories.append([(1, told[hub], 1, time.time() - run.budget.started)])
         best = int(np.argmax([told[hub] for hub in hubs]))
-        return MixtureModel(members, self.smoothing, best, prior), histories
+        return MixtureModel(members, self.smoothing, best), histories
 
 
 def _check_size(n_states: list[int], hubs: list[int]) -> None:

@@ -16,11 +16,12 @@ from .._ensemble.predictor import Model
 from .._jit import Array
 from .._network.network import BayesianNetwork
 from .._saving.model_records import pack_model, unpack_model
+from .._saving.old_releases import with_added_parameters
 from .._saving.pickles import PickledByPublicName
+from .._search.progress import History
 from .parameters import PARAMETERS, Parameter
 from .readable import Readable
 
-History = list[tuple[int, float, int, float]]
 _HISTORY_COLUMNS = ["member", "iteration", "fitness", "n_evaluations", "seconds"]
 
 
@@ -42,6 +43,7 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
     categorical_features: Any
     max_categories: int | None
     missing: str
+    weighting: str
     smoothing: str | float
 
     _parameters: ClassVar[dict[str, Parameter]] = PARAMETERS
@@ -58,6 +60,8 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
             Their names, if all are text.
         n_iter_ : int
             The most iterations that any network's search ran.
+        weighting_ : str
+            Whether the weights and repeated rows were taken for "counts" or "importance".
         """
 
     def __sklearn_tags__(self) -> Any:
@@ -75,9 +79,10 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(with_added_parameters(type(self), state))
         if "_model" in state:
             self._model = unpack_model(state["_model"])
+            self.weighting_ = self._model.weighting
 
     @property
     def networks_(self) -> list[BayesianNetwork]:
@@ -171,9 +176,14 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
                 f"This {type(self).__name__} was fitted without y, so it has no class to predict. "
                 "To predict any column, use network_.predict(X, target)."
             )
-        fitted = list(getattr(self, "feature_names_in_", ()))
-        table = as_table(X, fitted)
-        if column_names(table) != fitted:
+        names = getattr(self, "feature_names_in_", ())
+        if names is None:  # shap hides them in this way before it passes an array.
+            table = as_table(X)
+            if table.shape[1] != self.n_features_in_:
+                raise ValueError(f"X has {table.shape[1]} columns, not {self.n_features_in_}.")
+            return table
+        table = as_table(X, list(names))
+        if column_names(table) != list(names):
             validate_data(self, table, reset=False, skip_check_array=True)
         return table
 
@@ -193,6 +203,7 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
         state.update(
             _model=model,
             _histories=histories,
+            weighting_=model.weighting,
             n_features_in_=len(model.inputs),
             n_iter_=max(history[-1][0] for history in histories),
         )

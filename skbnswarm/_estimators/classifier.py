@@ -11,20 +11,22 @@ from .._encoding.cells import is_number
 from .._encoding.columns import Column
 from .._encoding.frames import as_table, column_names, node_names
 from .._encoding.labels import encode_labels, read_labels
-from .._encoding.learning import Recipe
+from .._encoding.learning import EncodingSettings
+from .._encoding.training import Training, read_rows, read_training
 from .._ensemble.predictor import Model
 from .._ensemble.update import updated
 from .._jit import Array
-from .base import History, NetworkEstimator
+from .._search.progress import History, Run
+from .base import NetworkEstimator
 from .parameters import check_parameters
-from .running import Run, RunSettings, running
-from .training import Training, make_recipe, read_rows, read_training
+from .running import RunSettings, running
+from .training import encoding_settings_of
 
 
 class Classifier(NetworkEstimator):
     class_prior: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the states, the structure and the tables.
 
         Parameters
@@ -34,13 +36,38 @@ class Classifier(NetworkEstimator):
         y : array-like of shape (n_samples,)
             The classes.
         sample_weight : array-like of shape (n_samples,), optional
-            Frequencies: a weight of 3 equals three copies of the row.
+            Each row's weight. ``weighting`` says what it means.
+        groups : array-like of shape (n_samples,), optional
+            A label that rows share if they are not independent, such as a customer's snapshots.
+            They then count as less evidence, and are held out together.
 
         Returns
         -------
         self
         """
-        return self._fit(X, y, sample_weight, None)
+        return self._fit(X, y, sample_weight, groups, None)
+
+    def decision_function(self, X: Any) -> Array:
+        """Each row's log-odds of ``classes_[1]``; with more classes, its log-probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            Rows like those given to `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+
+        Examples
+        --------
+        >>> from skbnswarm import NaiveBayesClassifier
+        >>> model = NaiveBayesClassifier().fit([["sun"], ["rain"]], ["play", "stay"])
+        >>> (model.decision_function([["rain"], ["sun"]]) > 0).tolist()
+        [True, False]
+        """
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of rows to the counts.
@@ -57,7 +84,7 @@ class Classifier(NetworkEstimator):
         classes : array-like, optional
             Every class that will occur. The first call needs it.
         sample_weight : array-like of shape (n_samples,), optional
-            Frequencies.
+            Weights, on the scale of the first batch's.
 
         Returns
         -------
@@ -77,52 +104,58 @@ class Classifier(NetworkEstimator):
         if not self.__sklearn_is_fitted__():
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
-            return self._fit(X, y, sample_weight, classes)
+            return self._fit(X, y, sample_weight, None, classes)
         if classes is not None and classes.tolist() != self.classes_.tolist():
             raise ValueError(
                 f"classes={classes.tolist()} is not the same as on last call to partial_fit, "
                 f"was: {self.classes_.tolist()}."
             )
         check_parameters(self)
-        raws, labels, weights = read_rows(self._checked(X), self._required(y), sample_weight)
+        raws, labels, weights, _ = read_rows(self._checked(X), self._required(y), sample_weight)
         model = self._fitted()
-        recipe = make_recipe(self, [column.name for column in model.inputs])
+        settings = self._encoding_settings([column.name for column in model.inputs])
         codes = encode_labels(labels, self.classes_)[1]
         model = replace(model, smoothing=self.smoothing, class_prior=self._prior(self.classes_))
-        model = updated(model, raws, codes, weights, recipe)
+        model = updated(model, raws, codes, weights, settings)
         if self._directions(model.members[0].columns) != model.directions:
             raise ValueError("monotonic_cst has changed since the first batch. Call fit again.")
         self._model = model
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Array | None) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Array | None) -> Self:
         check_parameters(self)
-        with running(type(self).__name__, self._run_settings(), self._n_encodings()) as run:
+        with running(type(self).__name__, self._run_settings(), self._n_generators()) as run:
             table = as_table(X)
-            recipe = self._recipe(node_names(table))
+            settings = self._encoding_settings(node_names(table))
             training = read_training(
-                table, self._required(y), sample_weight, recipe, run.rngs, classes
+                table, self._required(y), sample_weight, settings, groups, classes
             )
-            model, histories = self._learn(training, run, self._prior(training.classes))
+            prior = self._prior(training.classes)
+            model, histories = self._learn(training, run)
+        model = replace(
+            model,
+            class_prior=prior,
+            weighting=training.weighting.kind,
+            class_weights=training.weighting.class_weights,
+        )
         return self._keep(model, histories, training.classes, column_names(table))
 
     def _run_settings(self) -> RunSettings:
         return RunSettings()
 
-    def _recipe(self, names: Sequence[str]) -> Recipe:
-        return replace(make_recipe(self, names), for_classifier=True)
+    def _encoding_settings(self, names: Sequence[str]) -> EncodingSettings:
+        settings = encoding_settings_of(self, names)
+        return replace(settings, target="class", tend_rare=self.smoothing == "backoff")
 
-    def _n_encodings(self) -> int:
-        """How many sets of bins the fit needs."""
+    def _n_generators(self) -> int:
+        """How many streams of random numbers the fit needs."""
         return 1
 
     def _directions(self, columns: Sequence[Column]) -> dict[int, int]:
         """+1 or -1 for each monotone column."""
         return {}
 
-    def _learn(
-        self, training: Training, run: Run, prior: Array | None
-    ) -> tuple[Model, list[History]]:
+    def _learn(self, training: Training, run: Run) -> tuple[Model, list[History]]:
         raise NotImplementedError
 
     def _required(self, y: Any) -> Any:

@@ -1,5 +1,6 @@
 """A user's limits on the graph, checked and turned into the rules that every search obeys."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -9,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from .._counts.table import is_continuous
-from .._ensemble.member import count_cells
-from .._graph.constraints import Constraints
+from .._encoding.training import Training
+from .._graph.constraints import Constraints, Edge
 from .._jit import Array
 from .._limits import MAX_MODEL_CELLS, MAX_PARENTS, check_model, check_table
 from .._network.edge_lists import edge_list
-from .training import Training, find_node
-
-Edge = tuple[int, int]
+from .training import find_node
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Knowledge:
 
 
 def read_constraints(
-    training: Training, knowledge: Knowledge, class_is_parent: bool
+    training: Training, knowledge: Knowledge, class_is_parent: bool, n_networks: int = 1
 ) -> Constraints:
     """Check the constraints against each other and against the size limits."""
     all_names = training.names
@@ -60,14 +59,14 @@ def read_constraints(
     max_parents = MAX_PARENTS if knowledge.max_parents is None else int(knowledge.max_parents)
     parents = parents_of(required, names, "required_edges", max_parents)
     parents_of(sorted({*required, *initial}), names, "initial_edges", max_parents)
-    n_states = training.table.n_states
+    n_states = training.expected_states
     for child in {int(n_states[: len(names)].argmax()), *parents}:
         family = [*last, *parents.get(child, ()), child]
-        for columns in training.columns:
-            check_table(names[child], [columns[node].n_states for node in family])
-    forced = [[*last, *parents.get(node, ())] for node in range(len(names))]
-    check_model(n_forced := sum(count_cells(columns, forced) for columns in training.columns))
-    n_tables = len(training.columns) * len(all_names) * int(n_states[last].prod())
+        check_table(names[child], n_states[family].tolist())
+    forced = ([*last, *parents.get(node, ()), node] for node in range(len(names)))
+    n_forced = n_networks * sum(math.prod(n_states[family].tolist()) for family in forced)
+    check_model(n_forced)
+    n_tables = n_networks * len(all_names) * int(n_states[last].prod())
     room = (MAX_MODEL_CELLS - n_forced) / n_tables
 
     needed = (n_states[: len(names)] > 1) | continuous

@@ -11,12 +11,12 @@ from .._counts.table import Numbers, is_continuous, make_table
 from .._encoding.cells import Raw, unit_of
 from .._encoding.columns import Bins, Column
 from .._encoding.continuous import MAX_MAGNITUDE, Continuous
-from .._encoding.learning import Recipe
+from .._encoding.learning import EncodingSettings
 from .._encoding.matching import listing
-from .._ensemble.views import Views
+from .._encoding.training import Training
 from .._jit import Array
 from .parameters import NONE, Kind, one_of
-from .training import Training, find_columns
+from .training import find_columns
 
 _NUMERIC = ("integer", "number")
 
@@ -26,17 +26,17 @@ CONTINUOUS_FEATURES = (
 
 
 def find_continuous(
-    chosen: Any, columns: Sequence[Column], raws: Sequence[Raw], recipe: Recipe
+    chosen: Any, columns: Sequence[Column], raws: Sequence[Raw], settings: EncodingSettings
 ) -> list[int]:
     """The positions that ``continuous_features`` stands for, given what the columns would be."""
     columns = columns[: len(raws)]
     if isinstance(chosen, str):
-        return [n for n, column in enumerate(columns) if _is_cut(column) and n not in recipe.cuts]
+        return [n for n, column in enumerate(columns) if _is_cut(column) and n not in settings.cuts]
     found = sorted(find_columns(chosen, [c.name for c in columns], "continuous_features"))
     for node in found:
         what = f"continuous_features names {columns[node].name!r}, which"
-        if node in recipe.categorical or node in recipe.cuts:
-            other = "binning" if node in recipe.cuts else "categorical_features"
+        if node in settings.categorical or node in settings.cuts:
+            other = "binning" if node in settings.cuts else "categorical_features"
             raise ValueError(f"{what} {other} names too. Take it out of one.")
         if unit_of(raws[node]) not in _NUMERIC:
             raise ValueError(
@@ -50,7 +50,7 @@ def with_continuous(training: Training, raws: Sequence[Raw], nodes: Collection[i
     """The rows with these columns as continuous nodes."""
     if not nodes:
         return training
-    columns, declared = list(training.columns[0]), list(training.declared)
+    columns, declared = list(training.columns), list(training.declared)
     codes, values = training.table.codes.copy(), np.empty((len(nodes), len(raws[0])))
     places = np.full(len(columns), -1)
     for place, node in enumerate(sorted(nodes)):
@@ -62,8 +62,7 @@ def with_continuous(training: Training, raws: Sequence[Raw], nodes: Collection[i
         _check_spread(column.name, values[place])
     table = make_table(codes, [column.n_states for column in columns], training.table.weights)
     table = table._replace(numbers=Numbers(values, places))
-    views = Views.of([columns])
-    return replace(training, table=table, columns=[columns], views=views, declared=declared)
+    return replace(training, table=table, columns=columns, declared=declared)
 
 
 def warn_of_spikes(training: Training) -> None:

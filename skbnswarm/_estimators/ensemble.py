@@ -4,22 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs
-
-from .._counts.table import distinct
 from .._encoding.columns import Column
-from .._encoding.learning import Recipe
-from .._ensemble.ensembles import ProductModel
-from .._ensemble.member import Member
+from .._encoding.learning import EncodingSettings
+from .._encoding.training import Training
+from .._ensemble.fitting import fit_ensemble
+from .._ensemble.member_fitting import MemberSettings
 from .._ensemble.predictor import Model
-from .._jit import Array
-from .base import History
+from .._search.progress import History, Run
 from .classifier import Classifier
-from .factor_fitting import with_gaussian_factors
-from .member_fitting import Blueprint, fit_member
-from .monotonic import check_edges, read_directions
-from .running import Run, RunSettings
-from .training import Training
+from .monotonic import check_edges, read_directions, warn_of_wrong_signs
+from .running import RunSettings
 
 
 class EnsembleClassifier(Classifier):
@@ -33,55 +27,27 @@ class EnsembleClassifier(Classifier):
     def _run_settings(self) -> RunSettings:
         return RunSettings(random_state=self.random_state)
 
-    def _blueprint(self, training: Training) -> Blueprint:
+    def _member_settings(self, training: Training) -> MemberSettings:
         raise NotImplementedError
 
-    def _n_encodings(self) -> int:
-        return self.n_networks + self._has_gaussians()
+    def _n_generators(self) -> int:
+        return self.n_networks + 1
 
-    def _recipe(self, names: Sequence[str]) -> Recipe:
-        return replace(super()._recipe(names), fine_last=self._has_gaussians())
-
-    def _has_gaussians(self) -> bool:
-        return bool(self.gaussian and self.node_weights)
+    def _encoding_settings(self, names: Sequence[str]) -> EncodingSettings:
+        settings = super()._encoding_settings(names)
+        has_gaussians = bool(self.gaussian and self.node_weights)
+        return replace(
+            settings,
+            keep_grids=has_gaussians or settings.binning != "quantile",
+            find_twins=bool(self.node_weights),
+        )
 
     def _directions(self, columns: Sequence[Column]) -> dict[int, int]:
         return read_directions(self.monotonic_cst, columns)
 
-    def _learn(
-        self, training: Training, run: Run, prior: Array | None
-    ) -> tuple[Model, list[History]]:
-        directions, size = self._directions(training.columns[0]), self.n_networks
-        blueprint = replace(self._blueprint(training), directions=directions)
-        check_edges(directions, blueprint.constraints, training.names)
-        if (
-            blueprint.make_swarm is not None
-            or blueprint.needs_held_out
-            or training.table.weights.min() < 1
-        ):
-            training = replace(training, table=distinct(training.table))
-        if size == 1:
-            results = [fit_member(blueprint, training, run, 0, 1.0)]
-        else:
-            # Under max_time, each round of members gets an equal share of the time.
-            width = effective_n_jobs(self.n_jobs)
-            shares = [(index // width + 1) / -(-size // width) for index in range(size)]
-            results = Parallel(self.n_jobs, prefer="threads")(
-                delayed(fit_member)(blueprint, training, run, index, share)
-                for index, share in enumerate(shares)
-            )
-        # Another process sends back copies of the columns, which members should share.
-        members, losses, histories = zip(*(
-            (replace(result[0], columns=columns), *result[1:])
-            for result, columns in zip(results, training.columns)
-            if result is not None
-        ))  # fmt: skip
-        best = losses.index(min(losses))
-        networks: Sequence[Member] = members
-        gaussian = None
-        if self._has_gaussians():
-            networks, gaussian = with_gaussian_factors(members, blueprint, training, run.rngs[-1])
-        model = ProductModel(
-            networks, self.smoothing, best, prior, directions=directions, gaussian=gaussian
-        )
-        return model, list(histories)
+    def _learn(self, training: Training, run: Run) -> tuple[Model, list[History]]:
+        directions = self._directions(training.columns)
+        settings = replace(self._member_settings(training), directions=directions)
+        check_edges(directions, settings.constraints, training.names)
+        warn_of_wrong_signs(directions, training)
+        return fit_ensemble(training, settings, run, bool(self.gaussian), self.n_jobs)

@@ -12,17 +12,16 @@ from .._encoding.columns import Categories, Column
 from .._encoding.continuous import Continuous
 from .._encoding.frames import empty_codes, encode
 from .._encoding.matching import listing
-from .._ensemble.views import Views
+from .._encoding.training import Training
 from .._jit import Array
 from .._nodes.coded import CodedNetwork, from_table
 from .._nodes.conditional import Conditional
-from .training import Training
 
 
 def with_states_of(network: CodedNetwork, training: Training, raws: Sequence[Raw]) -> Training:
     """The rows encoded again, with the network's states and bins for the columns that it has."""
     theirs = {column.name: column for column in network.columns}
-    columns, codes = list(training.columns[0]), list(training.table.codes)
+    columns, codes = list(training.columns), list(training.table.codes)
     for node, raw in enumerate(raws):
         if (column := theirs.get(columns[node].name)) is not None:
             columns[node], codes[node] = column, _encoded(column, raw)
@@ -33,7 +32,7 @@ def with_latent(
     training: Training, latent: Mapping[str, int], network: CodedNetwork | None
 ) -> Training:
     """The rows with the latent nodes, always unknown, after the columns and before any class."""
-    columns, codes = list(training.columns[0]), list(training.table.codes)
+    columns, codes = list(training.columns), list(training.table.codes)
     theirs = {} if network is None else {column.name: column for column in network.columns}
     for name, n_states in latent.items():
         if name in training.names:
@@ -105,4 +104,4 @@ def _rebuilt(training: Training, columns: Sequence[Column], codes: Sequence[Arra
     for out, own in zip(stacked, codes):
         out[:] = own
     table = make_table(stacked, [column.n_states for column in columns], training.table.weights)
-    return Training(table, [columns], Views.of([columns]), training.classes)
+    return replace(training, table=table, columns=columns, declared=())

@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._encoding.frames import as_table, column_names, node_names, raw_columns
 from .._encoding.labels import read_weights
-from .._encoding.learning import Recipe
+from .._encoding.learning import EncodingSettings
+from .._encoding.training import Training, read_training
 from .._ensemble.member import count_cells
 from .._ensemble.network_model import NetworkModel
 from .._ensemble.predictor import Model
@@ -16,8 +18,8 @@ from .._jit import Array
 from .._learning.estimation import EstimationSettings, estimate_nodes
 from .._limits import MAX_PSEUDO_COUNT, check_model
 from .._saving.model_records import upgrade_pickled_learner
-from .._search.progress import Progress
-from .base import History, NetworkEstimator
+from .._search.progress import History, Progress, Run
+from .base import NetworkEstimator
 from .continuous_nodes import CONTINUOUS_FEATURES, find_continuous, warn_of_spikes, with_continuous
 from .parameters import (
     CUTS,
@@ -30,8 +32,8 @@ from .parameters import (
     one_of,
     whole,
 )
-from .running import Run, RunSettings, running
-from .training import Training, make_recipe, read_rows, read_training
+from .running import RunSettings, running
+from .training import encoding_settings_of
 
 LEARNER_PARAMETERS: dict[str, Parameter] = {
     **PARAMETERS,
@@ -104,7 +106,7 @@ class Learner(NetworkEstimator):
             )
         return super().feature_importances_
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the states, the structure and the tables.
 
         Parameters
@@ -114,7 +116,10 @@ class Learner(NetworkEstimator):
         y : array-like of shape (n_samples,), optional
             Classes. They become one more node, with no forced edges, which `predict` predicts.
         sample_weight : array-like of shape (n_samples,), optional
-            Frequencies: a weight of 3 equals three copies of the row.
+            Each row's weight. ``weighting`` says what it means.
+        groups : array-like of shape (n_samples,), optional
+            A label that rows share if they are not independent, such as a customer's snapshots.
+            They then count as less evidence.
 
         Returns
         -------
@@ -123,9 +128,10 @@ class Learner(NetworkEstimator):
         check_parameters(self)
         with running(type(self).__name__, self._run_settings(), 1) as run:
             frame = as_table(X)
-            training = self._read(frame, y, sample_weight, run)
+            training = self._read(frame, y, sample_weight, groups)
             warn_of_spikes(training)
             model, history = self._learn(training, run)
+        model = replace(model, weighting=training.weighting.kind)
         return self._keep(model, [history], training.classes, column_names(frame))
 
     def score_samples(self, X: Any) -> Array:
@@ -168,17 +174,17 @@ class Learner(NetworkEstimator):
     def _run_settings(self) -> RunSettings:
         raise NotImplementedError
 
-    def _read(self, frame: Any, y: Any, sample_weight: Any, run: Run) -> Training:
-        recipe = self._recipe(node_names(frame))
-        training = read_training(frame, y, sample_weight, recipe, run.rngs)
+    def _read(self, frame: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        settings = self._encoding_settings(node_names(frame))
+        training = read_training(frame, y, sample_weight, settings, groups)
         if self.continuous_features is None:
             return training
-        raws = read_rows(frame, None, sample_weight)[0]
-        nodes = find_continuous(self.continuous_features, training.columns[0], raws, recipe)
+        raws = training.raws
+        nodes = find_continuous(self.continuous_features, training.columns, raws, settings)
         return with_continuous(training, raws, [n for n in nodes if self._is_free(training, n)])
 
-    def _recipe(self, names: list[str]) -> Recipe:
-        return make_recipe(self, names)
+    def _encoding_settings(self, names: list[str]) -> EncodingSettings:
+        return replace(encoding_settings_of(self, names), find_twins=True)
 
     def _is_free(self, training: Training, node: int) -> bool:
         """Whether ``continuous_features`` decides what this column becomes."""
@@ -201,7 +207,7 @@ class Learner(NetworkEstimator):
         """The model with this structure."""
         training = training.with_declared()
         n_classes = 0 if training.classes is None else len(training.classes)
-        columns = training.columns[0]
+        columns = training.columns
         check_model(count_cells(columns, parents))
         fitted = estimate_nodes(columns, parents, training.table, settings, progress, rng)
         return NetworkModel.of(columns, parents, fitted, training.table, n_classes, self.smoothing)
@@ -210,7 +216,7 @@ class Learner(NetworkEstimator):
 def warn_of_blank_nodes(training: Training, nodes: Iterable[int]) -> None:
     """Say so if a column that the user gave an edge holds nothing but gaps."""
     for node in sorted(set(nodes)):
-        column = training.columns[0][node]
+        column = training.columns[node]
         if training.table.codes[node].min() >= column.n_states - column.gap:
             warnings.warn(
                 f"Column {column.name!r} has no known value, so its edges carry nothing. To learn "

@@ -9,18 +9,19 @@ import numpy as np
 from .._counts.table import is_continuous
 from .._encoding.continuous import Continuous
 from .._encoding.matching import listing
+from .._encoding.training import Training
 from .._ensemble.predictor import Model
 from .._limits import MAX_PARENTS, MAX_STATES, check_table
 from .._network.network import BayesianNetwork, coded_of
 from .._nodes.coded import CodedNetwork
-from .base import History, with_parameters
+from .._search.progress import History, Run
+from .base import with_parameters
 from .constraints import find_edges, parents_of
 from .continuous_nodes import with_continuous
 from .given_nodes import conditionals_of, with_latent, with_states_of
 from .learner import LEARNER_PARAMETERS, Learner, warn_of_blank_nodes
 from .parameters import EDGES, NONE, Kind, Parameter, documented, one_of, whole
-from .running import Run, RunSettings
-from .training import Training, read_rows
+from .running import RunSettings
 
 _N_STATES = whole(2, MAX_STATES)
 
@@ -59,6 +60,7 @@ class ParameterLearner(Learner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 200
@@ -100,8 +102,8 @@ class ParameterLearner(Learner):
     def _given_network(self) -> CodedNetwork | None:
         return coded_of(self.edges) if isinstance(self.edges, BayesianNetwork) else None
 
-    def _read(self, frame: Any, y: Any, sample_weight: Any, run: Run) -> Training:
-        training = super()._read(frame, y, sample_weight, run).with_declared()
+    def _read(self, frame: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        training = super()._read(frame, y, sample_weight, groups).with_declared()
         if (network := self._given_network()) is None:
             return with_latent(training, self.latent or {}, None)
         present = {*training.names, *(self.latent or ())}
@@ -111,12 +113,12 @@ class ParameterLearner(Learner):
                 f"it has {listing(training.names)}. For a node that is never observed, pass "
                 f"latent={{{absent[0].name!r}: {absent[0].n_states}}}."
             )
-        raws = read_rows(frame, None, sample_weight)[0]
+        raws = training.raws
         theirs = {network.columns[node].name for node in network.continuous}
         if unseen := sorted(theirs - set(training.names[: len(raws)])):
             raise ValueError(f"The continuous node {unseen[0]!r} must be a column of X.")
         training = with_states_of(network, training, raws)
-        nodes = [n for n, c in enumerate(training.columns[0]) if isinstance(c, Continuous)]
+        nodes = [n for n, c in enumerate(training.columns) if isinstance(c, Continuous)]
         return with_latent(with_continuous(training, raws, nodes), self.latent or {}, network)
 
     def _is_free(self, training: Training, node: int) -> bool:
@@ -141,7 +143,7 @@ class ParameterLearner(Learner):
             self._estimation_settings(),
             latent=latent,
             latent_search=self.search,
-            given=conditionals_of(network, training.columns[0]) if network and latent else {},
+            given=conditionals_of(network, training.columns) if network and latent else {},
             records_history=True,
         )
         progress = run.progress()

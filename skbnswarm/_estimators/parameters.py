@@ -134,18 +134,20 @@ PARAMETERS: dict[str, Parameter] = {
     "initial_edges": (EDGES, "A graph to start from. The search may remove its edges."),
     "smoothing": (
         one_of("backoff") | number(1e-12, MAX_PSEUDO_COUNT, "[]"),
-        '"backoff" shrinks each estimate towards the one with a parent fewer. A number is a '
-        "Dirichlet pseudo-count; 1 is Laplace smoothing.",
+        '"backoff" shrinks each estimate towards the one with a parent fewer. In a classifier it '
+        "also shrinks rare states, joins rare numbers to their neighbours, and gives special "
+        "codes their own bins. A number is a Dirichlet pseudo-count; 1 is Laplace smoothing.",
     ),
     "node_weights": (
         FLAG,
         "Whether to fit a power for each column's factor, and an offset for each class, to the "
-        "leave-one-out predictions. Redundant columns then count once.",
+        "leave-one-out predictions. Redundant columns then count once. Each network then holds out "
+        "a quarter of the rows, which decide how far its edges are believed.",
     ),
     "gaussian": (
         FLAG,
         "Whether numeric columns also get linear Gaussian factors, which are weighed beside the "
-        "networks by leave-one-out predictions. They add to the columns' effects, and are no part "
+        "networks by held-out predictions. They add to the columns' effects, and are no part "
         "of ``network_``. It needs ``node_weights``.",
     ),
     "n_networks": (
@@ -186,6 +188,13 @@ PARAMETERS: dict[str, Parameter] = {
     "missing": (
         one_of("state", "unknown"),
         "Whether a gap is a state of its own, or an unknown value that is summed out.",
+    ),
+    "weighting": (
+        one_of("auto", "counts", "importance"),
+        'What sample weights mean. With "counts", a weight of 3 is three independent rows, and so '
+        'are three equal rows. With "importance", only the weights\' ratios matter, and copied '
+        'rows count once. "auto" takes whole weights and repeated rows for counts where chance '
+        "could have repeated the rows so often, as in a table of counts.",
     ),
     "n_jobs": (
         Kind("nonzero int", lambda v: _is(v, Integral) and v != 0) | NONE,

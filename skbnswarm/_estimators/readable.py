@@ -22,7 +22,7 @@ from .._plot.curves import percent
 from .._plot.effect_charts import draw_effects
 from .._plot.model_page import Setting, render_page
 from .._plot.waterfall import draw_waterfall
-from .._terms.effects import Curve, Surface, effects_frame, interactions_frame
+from .._terms.effects import Curve, Surface, effects_frame, interactions_frame, surface_frame
 from .training import find_node
 
 _MOST_CHARTS = 24
@@ -53,7 +53,8 @@ class Readable:
         """What each value of each column adds to log P(label) − log P(versus).
 
         An effect is the centred partial dependence of those log-odds, with the other columns
-        drawn independently by their shares of the training rows.
+        drawn independently by their shares of the training rows. Columns that nearly coincide, and
+        whose curves would cancel, share the sum of those curves instead.
 
         Parameters
         ----------
@@ -67,7 +68,8 @@ class Readable:
         DataFrame
             One row per column and range or category: ``column``; ``value``, its label; ``low`` and
             ``high``, a range's ends, or NaN; ``effect``; ``spread``, its standard deviation over
-            the ensemble; and ``share``, of the training rows.
+            the ensemble; ``share``, of the training rows; and ``lower`` and ``upper``, the ends of
+            a 95% interval for the effect.
 
         Examples
         --------
@@ -104,13 +106,41 @@ class Readable:
         """
         return interactions_frame(self._log_odds(label, versus).decomposition, self._model.inputs)
 
+    def pair_effects(
+        self, first: Any, second: Any, *, label: Any = None, versus: Any = None
+    ) -> pd.DataFrame:
+        """What two columns add to the log-odds beyond their own effects: a heat map's numbers.
+
+        Parameters
+        ----------
+        first, second : str or int
+            The columns, by name or position.
+        label, versus : optional
+            The two classes, as in `effects`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each value of ``first`` and a column for each of ``second``, labelled as in
+            `effects`.
+
+        Examples
+        --------
+        >>> from skbnswarm import TANClassifier
+        >>> from skbnswarm.datasets import make_tictactoe
+        >>> X, y = make_tictactoe(return_X_y=True, as_frame=True)
+        >>> TANClassifier().fit(X, y).pair_effects(0, 4).shape
+        (3, 3)
+        """
+        return surface_frame(_surface(self._log_odds(label, versus), (first, second)))
+
     def reasons(self, X: Any, *, label: Any = None, versus: Any = None) -> pd.DataFrame:
         """Each column's part in each row's log P(label) − log P(versus): its Shapley value.
 
         Parameters
         ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            The rows to explain.
+        X : DataFrame or array-like of shape (n_samples, n_features), or Series
+            The rows to explain. A Series is one row.
         label, versus : optional
             The two classes, as in `effects`.
 
@@ -130,7 +160,7 @@ class Readable:
         True
         """
         log_odds = self._log_odds(label, versus)
-        table = self._checked(X)
+        table = self._checked(_as_rows(X))
         names = [column.name for column in self._model.inputs]
         labels = list(table.columns) if isinstance(table, pd.DataFrame) else names
         labels.append(unique_label("(base)", labels))
@@ -142,8 +172,8 @@ class Readable:
 
         Parameters
         ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            The rows to explain.
+        X : DataFrame or array-like of shape (n_samples, n_features), or Series
+            The rows to explain. A Series is one row.
 
         Returns
         -------
@@ -160,7 +190,7 @@ class Readable:
         >>> TANClassifier().fit(X, y).explain(X.head(3)).shape
         (6, 11)
         """
-        table = self._checked(X, needs_class=True)
+        table = self._checked(_as_rows(X), needs_class=True)
         parts = contributions(self._model, self._encode(table))
         names = [column.name for column in self._model.inputs]
         names += [unique_label(label, names) for label in ("(prior)", "(normaliser)")]
@@ -170,7 +200,7 @@ class Readable:
         return pd.DataFrame(parts.reshape(len(index), -1), index, names)
 
     def plot_effects(self, columns: Any = None, *, label: Any = None, versus: Any = None) -> Any:
-        """Chart `effects` on one scale, with the spread as a band and the rows beneath.
+        """Chart `effects` on one scale, with the interval as a band and the rows beneath.
 
         Parameters
         ----------
@@ -234,7 +264,7 @@ class Readable:
         >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
         >>> ax = TANClassifier().fit(X, y).plot_explanation(X.head(1))
         """
-        table = as_table(X.to_frame().T if isinstance(X, pd.Series) else X)
+        table = as_table(_as_rows(X))
         if table.shape[0] != 1:
             raise ValueError(f"plot_explanation takes one row; got {table.shape[0]}.")
         logs, model = self.predict_log_proba(table)[0], self._model
@@ -326,13 +356,22 @@ class Readable:
         return f"Log-odds of {self.class_node_} = {classes[one]} against {classes[other]}"
 
 
+def _as_rows(X: Any) -> Any:
+    return X.to_frame().T if isinstance(X, pd.Series) else X
+
+
 def _panel(log_odds: LogOdds, item: Any) -> Curve | Surface:
+    if pd.api.types.is_list_like(item):
+        return _surface(log_odds, item)
     names = [column.name for column in log_odds.model.inputs]
-    if not pd.api.types.is_list_like(item):
-        return log_odds.curves[find_node(item, names, "columns")]
-    nodes = [find_node(name, names, "columns") for name in item]
+    return log_odds.curves[find_node(item, names, "columns")]
+
+
+def _surface(log_odds: LogOdds, pair: Any) -> Surface:
+    names = [column.name for column in log_odds.model.inputs]
+    nodes = [find_node(name, names, "columns") for name in pair]
     if len(nodes) != 2 or nodes[0] == nodes[1]:
-        raise ValueError(f"A heat map takes two different columns; got {item!r}.")
+        raise ValueError(f"A heat map takes two different columns; got {pair!r}.")
     return log_odds.surface(*nodes)
 
 

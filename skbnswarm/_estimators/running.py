@@ -4,13 +4,13 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._search.progress import Budget, Progress
+from .._search.progress import Budget, Run
 
 
 @dataclass(frozen=True)
@@ -22,22 +22,6 @@ class RunSettings:
     max_time: float | None = None
     random_state: Any = 0
     verbose: bool | int = False
-
-
-@dataclass(frozen=True)
-class Run:
-    budget: Budget
-    rngs: list[np.random.Generator]  # one per network
-    bar: Any = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Run, (self.budget, self.rngs)  # The bar stays in this process.
-
-    def progress(self, share_of_time: float = 1.0) -> Progress:
-        """For one search, which must end by this share of the time allowed."""
-        started, deadline = self.budget.started, self.budget.deadline
-        budget = replace(self.budget, deadline=started + share_of_time * (deadline - started))
-        return Progress(budget, None if self.bar is None else self.bar.update)
 
 
 @contextmanager

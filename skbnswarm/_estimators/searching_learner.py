@@ -9,16 +9,17 @@ import numpy as np
 
 from .._counts.table import is_continuous
 from .._encoding.matching import listing
+from .._encoding.training import Training
 from .._ensemble.predictor import Model
+from .._graph.constraints import Constraints
 from .._jit import Array
 from .._learning.structure import Score, Shortcuts, StructureLearning
 from .._scoring.family_scores import Scorer
 from .._search.problem import Problem
-from .base import History
-from .constraints import Constraints, Knowledge, read_constraints
+from .._search.progress import History, Run
+from .constraints import Knowledge, read_constraints
 from .learner import Learner, warn_of_blank_nodes
-from .running import Run, RunSettings
-from .training import Training
+from .running import RunSettings
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class SearchingLearner(Learner):
         class_node = None if training.classes is None else names[-1]
         estimation = self._estimation_settings()
         learning = StructureLearning(
-            training.columns[0],
+            training.columns,
             constraints,
             partial(self._search, nodes=NodeNames(searched, names, class_node, constraints.tiers)),
             Score(self.fitness, self.penalty, self.equivalent_sample_size),

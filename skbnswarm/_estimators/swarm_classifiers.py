@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._counts.table import Table
+from .._encoding.training import Training
+from .._ensemble.member_fitting import MemberSettings
 from .._search.iterating import Swarm
 from .._search.osi_batches import OverlappingSwarms
 from .._search.problem import Problem
@@ -16,10 +18,8 @@ from .base import with_parameters
 from .constraints import Knowledge, read_constraints
 from .ensemble import EnsembleClassifier
 from .flights import flight_of, osi_settings_of
-from .member_fitting import Blueprint
 from .parameters import PARAMETERS, SHARE, Parameter, documented, one_of
 from .running import RunSettings
-from .training import Training
 
 _FEWEST_ROWS, _USUAL_ROWS, _MOST_SCORES = 2000, 50_000, 800_000
 _FEWEST_CLASSES, _MOST_CLASSES, _USUAL_SCORES = 16, 48, 100_000
@@ -51,6 +51,7 @@ _PUBLISHED: dict[str, Any] = {
     "n_bins": 5,
     "max_categories": 64,
     "missing": "state",
+    "weighting": "counts",
 }
 
 
@@ -108,10 +109,10 @@ class _SwarmClassifier(EnsembleClassifier):
         grown = max(math.sqrt(_USUAL_ROWS) * math.sqrt(table.weights.sum()), _USUAL_ROWS)
         return int(min(grown, max(_MOST_SCORES / table.n_states[-1], _FEWEST_ROWS)))
 
-    def _blueprint(self, training: Training) -> Blueprint:
+    def _member_settings(self, training: Training) -> MemberSettings:
         knowledge = Knowledge(self.max_parents, self.required_edges, self.forbidden_edges)
-        constraints = read_constraints(training, knowledge, class_is_parent=True)
-        return Blueprint(
+        constraints = read_constraints(training, knowledge, True, self.n_networks)
+        return MemberSettings(
             constraints,
             self.smoothing,
             bool(self.node_weights),
@@ -162,6 +163,7 @@ class OSIBayesClassifier(_SwarmClassifier):
     categorical_features: Any = None
     max_categories: int | None = 254
     missing: str = "state"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 5
@@ -246,6 +248,7 @@ class PSOBayesClassifier(_SwarmClassifier):
     categorical_features: Any = None
     max_categories: int | None = 254
     missing: str = "state"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 10

@@ -71,6 +71,7 @@ class IBPSOStructureLearner(_SwarmLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 200
@@ -155,6 +156,7 @@ class IBPSOStructureLearner(_SwarmLearner):
             "max_parents": 4,
             "n_bins": 5,
             "smoothing": 1.0,
+            "weighting": "counts",
         }
         return cls(**{**published, **overrides})
 
@@ -210,6 +212,7 @@ class OSIStructureLearner(_SwarmLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 200

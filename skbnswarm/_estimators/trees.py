@@ -4,12 +4,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from .._encoding.training import Training
+from .._ensemble.member_fitting import MemberSettings
 from .base import with_parameters
 from .constraints import Knowledge, read_constraints
 from .ensemble import EnsembleClassifier
-from .member_fitting import Blueprint
 from .parameters import COLUMN, NONE, PARAMETERS, Parameter, documented
-from .training import Training, find_node
+from .training import find_node
 
 
 @documented
@@ -38,14 +39,15 @@ class NaiveBayesClassifier(EnsembleClassifier):
     categorical_features: Any = None
     max_categories: int | None = 64
     missing: str = "state"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # Running
     random_state: Any = None
     n_jobs: int | None = None
 
-    def _blueprint(self, training: Training) -> Blueprint:
-        constraints = read_constraints(training, Knowledge(max_parents=0), class_is_parent=True)
-        return Blueprint(constraints, self.smoothing, bool(self.node_weights), self.n_networks)
+    def _member_settings(self, training: Training) -> MemberSettings:
+        constraints = read_constraints(training, Knowledge(max_parents=0), True, self.n_networks)
+        return MemberSettings(constraints, self.smoothing, bool(self.node_weights), self.n_networks)
 
 
 @documented
@@ -81,6 +83,7 @@ class TANClassifier(EnsembleClassifier):
     categorical_features: Any = None
     max_categories: int | None = 64
     missing: str = "state"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # Running
     random_state: Any = None
@@ -114,18 +117,26 @@ class TANClassifier(EnsembleClassifier):
         >>> TANClassifier.as_published().smoothing
         1.0
         """
-        published = {"smoothing": 1.0, "binning": "quantile", "n_bins": 5, "max_categories": 64}
-        return cls(**{**published, "node_weights": False, "n_networks": 1, **overrides})
+        published = {
+            "smoothing": 1.0,
+            "binning": "quantile",
+            "n_bins": 5,
+            "max_categories": 64,
+            "node_weights": False,
+            "n_networks": 1,
+            "weighting": "counts",
+        }
+        return cls(**{**published, **overrides})
 
-    def _blueprint(self, training: Training) -> Blueprint:
+    def _member_settings(self, training: Training) -> MemberSettings:
         knowledge = Knowledge(1, self.required_edges, self.forbidden_edges)
-        constraints = read_constraints(training, knowledge, class_is_parent=True)
+        constraints = read_constraints(training, knowledge, True, self.n_networks)
         root = None
         if self.root is not None:
             position = find_node(self.root, training.names[:-1], "root")
             root = next(iter(np.flatnonzero(constraints.active == position).tolist()), None)
             if any(child == root for _, child in constraints.required):
                 raise ValueError(f"required_edges give a parent to the root, {self.root!r}.")
-        return Blueprint(
+        return MemberSettings(
             constraints, self.smoothing, bool(self.node_weights), self.n_networks, root
         )

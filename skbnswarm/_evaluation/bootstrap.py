@@ -1,6 +1,7 @@
 """How much of a learned graph would survive another sample."""
 
 from collections import Counter
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,13 +13,14 @@ from sklearn.utils import check_random_state
 
 from .._encoding.columns import Categories
 from .._encoding.frames import as_table, node_names
+from .._encoding.training import read_training
 from .._estimators.base import NetworkEstimator
 from .._estimators.classifier import Classifier
 from .._estimators.constraints import find_edges
 from .._estimators.continuous_nodes import find_continuous, with_continuous
 from .._estimators.learner import Learner
 from .._estimators.parameters import check_parameters
-from .._estimators.training import make_recipe, read_rows, read_training
+from .._estimators.training import encoding_settings_of
 from .._jit import Array
 from .._network.consensus import MAJORITY, orient, read_votes
 from .._network.network import coded_of
@@ -50,7 +52,7 @@ def bootstrap_edges(
     y : array-like of shape (n_samples,), optional
         Their classes, as in ``fit``.
     sample_weight : array-like of shape (n_samples,), optional
-        Frequencies. A resample has as many rows as they sum to.
+        As in ``fit``. A resample has as many rows as they are worth.
     n_resamples : int, default=100
         How many resamples to draw, with replacement.
     random_state : int or RandomState, optional
@@ -135,18 +137,19 @@ def _distinct_rows(
     Categories are settled here, once: in a resample, an identifier would seem to repeat. So are
     the positions of the continuous columns, which come last.
     """
-    recipe, rngs = make_recipe(learner, node_names(table)), [np.random.default_rng(0)]
-    training = read_training(table, y, sample_weight, recipe, rngs)
-    raws, labels, _ = read_rows(table, y, sample_weight)
+    settings = encoding_settings_of(learner, node_names(table))
+    training = read_training(table, y, sample_weight, replace(settings, binning="quantile"))
+    raws = list(training.raws)
+    labels = None if training.classes is None else training.classes[training.table.codes[-1]]
     frame = pd.DataFrame({
         column.name: column.decode(codes) if isinstance(column, Categories) else raw
-        for column, codes, raw in zip(training.columns[0], training.table.codes, [*raws, labels])
+        for column, codes, raw in zip(training.columns, training.table.codes, [*raws, labels])
     })  # fmt: skip
     hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
     _, first, groups = np.unique(hashes, return_index=True, return_inverse=True)
     classes = None if labels is None else pd.Series(labels[first], name=training.names[-1])
     chosen = learner.continuous_features if isinstance(learner, Learner) else None
-    continuous = find_continuous(chosen, training.columns[0], raws, recipe)
+    continuous = find_continuous(chosen, training.columns, raws, settings)
     with_continuous(training, raws, continuous)  # It refuses the columns that a fit would.
     weights = np.bincount(groups, training.table.weights)
     return frame.iloc[first, : len(raws)], classes, weights, continuous
@@ -163,6 +166,7 @@ def _votes(
     """One resample's vote for each edge, shared among its networks and the edge's directions."""
     rng, learner = np.random.default_rng(seed), clone(learner)
     drawn = rng.multinomial(max(round(weights.sum()), 1), weights / weights.sum())
+    learner.weighting = "counts"  # A resample's repeats are no copies to be merged.
     settings = _settings(learner)
     if settings.get("random_state", 0) is None:
         learner.random_state = seed

@@ -90,7 +90,7 @@ def round_numbers(low: float, high: float, most_steps: int) -> Array:
 
 def reach_of(curves: Sequence[Curve]) -> float:
     """Half the height of one scale for these curves and their bands. Rare states may run off it."""
-    return _bulk((np.abs(curve.effects) + curve.spreads, curve.shares) for curve in curves)
+    return _bulk((np.abs(curve.effects) + curve.margins, curve.shares) for curve in curves)
 
 
 def depth_of(surfaces: Sequence[Surface]) -> float:

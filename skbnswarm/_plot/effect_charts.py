@@ -56,7 +56,7 @@ def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
     named, edges = named_states(curve, _MOST_NAMED), range_edges(curve)
     title, floor = printable(curve.column.name, 30), -reach * (1 + 2 * _STRIP)
     lower, middle, upper = (
-        np.clip(curve.effects + side * curve.spreads, -reach, reach) for side in (-1, 0, 1)
+        np.clip(curve.effects + side * curve.margins, -reach, reach) for side in (-1, 0, 1)
     )
     if edges is None:
         places, width, shares = np.arange(len(named), dtype=float), 0.6, curve.shares[named]

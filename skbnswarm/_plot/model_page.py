@@ -93,7 +93,7 @@ def _chart(curve: Curve, reach: float) -> dict[str, Any]:
         return {"line": _line(curve, edges, reach), "rows": rows}
     bars = []
     for state in named_states(curve, _MOST_NAMED):
-        band = curve.effects[state] + curve.spreads[state] * np.array([-1, 0, 1])
+        band = curve.effects[state] + curve.margins[state] * np.array([-1, 0, 1])
         lower, end, upper = np.interp(band, [-reach, reach], [0, 100])
         bar = f"left:{min(end, 50):.1f}%;width:{abs(end - 50):.1f}%"
         whisker = f"left:{lower:.1f}%;width:{upper - lower:.1f}%"
@@ -114,7 +114,7 @@ def _line(curve: Curve, edges: Array, reach: float) -> dict[str, Any]:
         return [f"{x},{y}" for x, y in zip(across(sides).repeat(2)[1:-1], heights.repeat(2))]
 
     middle = down(curve.effects)
-    upper, lower = down(curve.effects + curve.spreads), down(curve.effects - curve.spreads)
+    upper, lower = down(curve.effects + curve.margins), down(curve.effects - curve.margins)
     sides, shares = histogram(curve, edges)
     shares = np.append(shares, curve.shares[n_ranges:])
     tops = (_FLOOR - 22 * shares / shares.max()).round(1)

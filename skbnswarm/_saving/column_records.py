@@ -10,9 +10,16 @@ from .._encoding.columns import Bins, Categories, Column
 from .._encoding.continuous import Continuous
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
+from .old_releases import ADDED_FIELDS
 
 _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
-    "categories": {"name": (str,), "values": (list,), "pooled": (list,), "gap": (bool,)},
+    "categories": {
+        "name": (str,),
+        "values": (list,),
+        "pooled": (list,),
+        "gap": (bool,),
+        "ordered": (bool,),
+    },
     "bins": {
         "name": (str,),
         "cuts": (list,),
@@ -44,6 +51,7 @@ def to_record(column: Column) -> dict[str, Any]:
             "values": list(column.values),
             "pooled": list(column.pooled),
             "gap": bool(column.gap),
+            "ordered": bool(column.ordered),
         }
     return {
         "kind": "bins",
@@ -63,6 +71,7 @@ def from_record(record: Any) -> Column:
     if not isinstance(record, dict) or record.get("kind") not in list(_FIELDS):
         raise ValueError(f"A column's record must be a dict whose kind is one of {list(_FIELDS)}.")
     fields = _FIELDS[record["kind"]]
+    record = ADDED_FIELDS.get(record["kind"], {}) | record
     try:
         if set(record) != {"kind", *fields}:
             raise ValueError(f"its fields must be {['kind', *fields]}.")
@@ -79,7 +88,9 @@ def from_record(record: Any) -> Column:
 
 def _categories(record: dict[str, Any]) -> Categories:
     values, pooled = record["values"], record["pooled"]
-    column = Categories(record["name"], tuple(values), tuple(pooled), record["gap"])
+    column = Categories(
+        record["name"], tuple(values), tuple(pooled), record["gap"], record["ordered"]
+    )
     _check_size(column.n_states)
     for value in values:
         if type(value) not in (str, bool) and not _is_number(value, sys.float_info.max):

@@ -13,6 +13,7 @@ from .checks import NewerFileError, expect, read_fields
 from .container import Arrays
 from .json_values import from_json, to_json
 from .model_records import read_model, write_model
+from .old_releases import with_added_parameters
 
 
 def write_estimator(estimator: Any) -> tuple[dict[str, Any], list[Array]]:
@@ -35,7 +36,8 @@ def read_estimator(kind: Any, record: Any, arrays: Arrays) -> NetworkEstimator:
     if unknown := sorted(set(parameters) - {field.name for field in fields(kind)}):
         raise NewerFileError(f"the parameter {unknown[0]!r:.80} of {kind.__name__}")
     # No prediction reads a parameter, and fit and partial_fit check them all.
-    estimator = kind(**{name: from_json(value) for name, value in parameters.items()})
+    parameters = {name: from_json(value) for name, value in parameters.items()}
+    estimator = kind(**with_added_parameters(kind, parameters))
     classes = None if classes is None else _read_classes(classes)
     model = read_model(model, arrays, 0 if classes is None else len(classes))
     suits = (model.kind == "network") == isinstance(estimator, Learner)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._encoding.columns import Column
-from .._ensemble.gaussian_factors import MOST_VARIABLES, GaussianFactors, Variable
+from .._ensemble.candidates import MOST_VARIABLES
+from .._ensemble.gaussian_factors import GaussianFactors
 from .._ensemble.regressions import MOST_PARENTS, ClassMoments
 from .._jit import Array
 from .._scoring.weights import MAX_WEIGHT
+from .._terms.linear import Variable
 from .checks import are_indices, expect, read_fields
 from .container import Arrays
 

@@ -53,6 +53,8 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
             "weights": member.weights.tolist(),
             "offsets": member.offsets.tolist(),
             "strength": float(member.strength),
+            "rare_rows": float(member.rare_rows),
+            "naive_weights": _listed(member.naive_weights),
         }
         for member in model.members
     ]
@@ -61,7 +63,9 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
         "kind": model.kind,
         "smoothing": "backoff" if model.smoothing == "backoff" else float(model.smoothing),
         "best": int(model.best),
-        "class_prior": None if model.class_prior is None else model.class_prior.tolist(),
+        "class_prior": _listed(model.class_prior),
+        "weighting": model.weighting,
+        "class_weights": _listed(model.class_weights),
         "columns": [to_record(column) for column in columns],
         "members": members,
         "n_latent": model.n_latent,
@@ -124,7 +128,7 @@ def _with_conditionals(model: NetworkModel, listed: Any, arrays: Arrays) -> Netw
 
 
 def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
-    kind, smoothing, best, prior, records, listed, n_latent, rising, falling, factors = read_fields(
+    fields = read_fields(
         {**ADDED_FIELDS["model"], **record},
         "the model",
         kind=str,
@@ -137,7 +141,15 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
         rising=list,
         falling=list,
         gaussian=(dict, NoneType),
+        weighting=str,
+        class_weights=(list, NoneType),
     )
+    kind, smoothing, best, prior, records, listed, n_latent, rising, falling, factors = fields[:10]
+    weighting, class_weights = fields[10:]
+    expect(weighting in ("counts", "importance"), "the weighting is of no known kind")
+    if class_weights is not None:
+        class_weights = _numbers(class_weights, n_classes, "the class weights", 1e30)
+        expect(class_weights.min() > 0, "the class weights must be positive")
     unsmoothed = kind == "network" and smoothing == 0
     fine = smoothing == "backoff" or unsmoothed or _is_prior_count(smoothing)
     expect(fine, "the smoothing is out of range")
@@ -164,7 +176,9 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
     expect(not directions or (kind, n_classes) == ("product", 2), "it cannot have monotone columns")
     expect(not gaussian or kind == "product", "it cannot have Gaussian factors")
     gaussian = gaussian and replace(gaussian, directions=directions)
-    return KINDS[kind](members, smoothing, best, prior, n_latent, directions, gaussian)
+    return KINDS[kind](
+        members, smoothing, best, prior, n_latent, directions, gaussian, weighting, class_weights
+    )
 
 
 def _read_directions(
@@ -180,9 +194,18 @@ def _read_directions(
 
 
 def _read_member(record: Any, pool: list[Column], arrays: Arrays, n_classes: int) -> Member:
-    places, parents, weights, offsets, strength = read_fields(
-        record, "a member", columns=list, parents=list, weights=list, offsets=list, strength=NUMBER
+    places, parents, weights, offsets, strength, rare_rows, naive = read_fields(
+        {**ADDED_FIELDS["member"], **record} if type(record) is dict else record,
+        "a member",
+        columns=list,
+        parents=list,
+        weights=list,
+        offsets=list,
+        strength=NUMBER,
+        rare_rows=NUMBER,
+        naive_weights=(list, NoneType),
     )
+    expect(0 <= rare_rows < _MAX_WEIGHT, "a member's prior for rare states is out of range")
     expect(are_indices(places, len(pool)), "a member's columns are not among the columns")
     expect(_is_prior_count(strength), "a member's strength is out of range")
     columns = [pool[place] for place in places]
@@ -193,6 +216,8 @@ def _read_member(record: Any, pool: list[Column], arrays: Arrays, n_classes: int
         _numbers(weights, len(columns), "a member's weights"),
         _numbers(offsets, n_classes, "a member's offsets"),
         strength,
+        rare_rows,
+        None if naive is None else _numbers(naive, len(columns), "a member's naive weights"),
     )
 
 
@@ -218,11 +243,15 @@ def _check_columns(by_member: list[Sequence[Column]], n_classes: int) -> None:
     check_limit(n_codes, MAX_CELLS, "mapping the members' bins to each other takes {} cells")
 
 
+def _listed(numbers: Array | None) -> list[float] | None:
+    return None if numbers is None else numbers.tolist()
+
+
 def _is_prior_count(value: Any) -> bool:
     return type(value) in NUMBER and 1 / MAX_PSEUDO_COUNT < value <= MAX_PSEUDO_COUNT
 
 
-def _numbers(values: list[Any], length: int, what: str) -> Array:
-    fine = len(values) == length and all(type(v) in NUMBER and abs(v) < _MAX_WEIGHT for v in values)
-    expect(fine, f"{what} must be {length} numbers below {_MAX_WEIGHT:,.0f}")
+def _numbers(values: list[Any], length: int, what: str, limit: float = _MAX_WEIGHT) -> Array:
+    fine = len(values) == length and all(type(v) in NUMBER and abs(v) < limit for v in values)
+    expect(fine, f"{what} must be {length} numbers below {limit:,.0f}")
     return np.array(values, dtype=np.float64)

@@ -13,9 +13,16 @@ from typing import Any
 
 # By record: the fields that older formats lack, with the values that keep those files' meaning.
 ADDED_FIELDS: dict[str, dict[str, Any]] = {
-    "model": {"n_latent": 0, "rising": [], "falling": [], "gaussian": None},  # since format 2
+    "model": {
+        **{"n_latent": 0, "rising": [], "falling": [], "gaussian": None},  # since format 2
+        **{"weighting": "counts", "class_weights": None},  # since format 3
+    },
     "network": {"forms": None},  # since format 3
+    "categories": {"ordered": False},  # since format 3
+    "member": {"rare_rows": 0.0, "naive_weights": None},  # since format 3
 }
+# Likewise for the estimators that have these parameters, so that a refit runs the same algorithm.
+_ADDED_PARAMETERS = {"weighting": "counts"}
 
 # The private names in released pickles, and where each class is now. Both are within skbnswarm.
 PICKLED_CLASSES = {
@@ -64,6 +71,12 @@ class PickledModel:
         """The model, as the class that `kinds` gives for its kind."""
         fields = dict(vars(self))
         return kinds[fields.pop("kind")](**fields)
+
+
+def with_added_parameters(kind: type, parameters: dict[str, Any]) -> dict[str, Any]:
+    """A stored estimator's parameters, and those that its release did not have."""
+    added = {name: value for name, value in _ADDED_PARAMETERS.items() if hasattr(kind, name)}
+    return added | parameters
 
 
 def pickled_network_parts(state: dict[str, Any]) -> tuple[Any, ...]:

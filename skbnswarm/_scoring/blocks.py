@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._counts.smoothing import BACKOFF_STRENGTH, RARE_ROWS, rare_prior
 from .._counts.table import Table, find_cells
 from .._jit import Array, inline_kernel, kernel, vector_kernel
 from .._limits import MAX_PARENTS
@@ -30,9 +31,11 @@ class Blocks(NamedTuple):
     strength: float  # of back-off; or 0 to use the pseudo-count
     pseudo_count: float
     held_out: bool
-    light_rows: bool  # whether any weight is below 1
+    most_removed: float  # of a held-out row's weight: 1 where weights count rows, or all of it
+    odd_weights: bool  # whether some row takes out another weight than 1
     variables: Array
     cells: Array
+    priors: Array  # for each state of the child
     levels: Array  # counts, their totals and both estimates, for every number of parents
 
 
@@ -40,23 +43,26 @@ def make_blocks(
     table: Table,
     relevance: Array,
     smoothing: str | float,
-    strength: float,
     held_out: bool,
+    whole_rows: bool,
     max_cells: int,
 ) -> Blocks:
     """For a table sorted by class, and families of up to ``max_cells`` cells per class."""
     n_classes = int(table.n_states[-1])
     backoff = isinstance(smoothing, str)
+    most_removed = math.inf if whole_rows else 1.0
     return Blocks(
         table,
         np.searchsorted(table.codes[-1], np.arange(n_classes + 1)),
         relevance,
-        strength if backoff else 0.0,
+        BACKOFF_STRENGTH if backoff else 0.0,
         0.0 if backoff else float(smoothing),
         held_out,
-        bool(held_out and table.weights.min() < 1),
+        most_removed,
+        bool(held_out and (np.minimum(table.weights, most_removed) != 1).any()),
         np.empty(MAX_PARENTS + 2, dtype=np.int32),
         np.empty(len(table.weights), dtype=np.uint32),
+        np.empty(table.n_states.max()),
         # Each level is at most half the next. The spare cells take rows with unknown values.
         np.empty((4, (2 * max_cells + 2) * n_classes), dtype=np.float32),
     )
@@ -71,7 +77,9 @@ def fill_block(blocks: Blocks, family: Array, child: int, out: Array) -> None:
     """
     table, variables, levels = blocks.table, blocks.variables, blocks.levels
     n_classes, r = len(blocks.class_ends) - 1, table.n_states[child]
-    variables[0], size, odd_rows = child, 0, blocks.light_rows or table.has_gaps[child]
+    variables[0] = child
+    size = 0
+    odd_rows = blocks.odd_weights or table.has_gaps[child]
     for slot in range(1, family[0] + 1):
         parent = family[slot]
         odd_rows |= table.has_gaps[parent]
@@ -111,14 +119,18 @@ def _strength(blocks: Blocks, r: int, deepest: bool) -> float:
 
 
 @inline_kernel
-def _root(blocks: Blocks, r: int, state: int, removed: float) -> float:
-    """θ₀, which a held-out row leaves whatever the class."""
-    n_classes, count, total = len(blocks.class_ends) - 1, 0.0, 0.0
+def _root(blocks: Blocks, r: int, state: int, removed: float) -> tuple[float, float]:
+    """θ₀, which a held-out row leaves whatever the class, and the state's `rare_prior`."""
+    if not blocks.strength:
+        return 1 / r, 0.0
+    n_classes = len(blocks.class_ends) - 1
+    count = -removed
+    total = -removed
     for label in range(n_classes):
         count += blocks.levels[_COUNT, state * n_classes + label]
         total += blocks.levels[_TOTAL, label]
-    theta = (max(count - removed, 0.0) + 1 / r) / (max(total - removed, 0.0) + 1)
-    return theta if blocks.strength else 1 / r
+    theta = (max(count, 0.0) + 1 / r) / (max(total, 0.0) + 1)
+    return theta, rare_prior(RARE_ROWS, count, theta)
 
 
 @kernel
@@ -129,14 +141,19 @@ def _add(source: Array, target: Array, length: int, fresh: bool) -> None:
 
 @vector_kernel
 def _shrink(
-    counts: Array, totals: Array, below: Array, out: Array, length: int, m: float, removed: float
+    counts: Array,
+    totals: Array,
+    below: Array,
+    out: Array,
+    length: int,
+    m: float,
+    prior: float,
+    removed: float,
 ) -> None:
     for cell in range(length):
-        count, total = (
-            max(counts[cell] - _F(removed), _F(0)),
-            max(totals[cell] - _F(removed), _F(0)),
-        )
-        out[cell] = (count + _F(m) * below[cell]) / (total + _F(m))
+        count = max(counts[cell] - _F(removed), _F(0)) + _F(m) * below[cell] + _F(prior)
+        total = max(totals[cell] - _F(removed), _F(0)) + _F(m)
+        out[cell] = count / (total + _F(prior) / max(below[cell], _F(1e-30)))
 
 
 @vector_kernel
@@ -165,7 +182,7 @@ def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
     for which in range(_OTHER, _OWN + 1):
         theta, removed = levels[which], 1.0 * (which == _OWN and blocks.held_out)
         for state in range(r):
-            root = _root(blocks, r, state, 1.0 * blocks.held_out)
+            root, blocks.priors[state] = _root(blocks, r, state, 1.0 * blocks.held_out)
             for label in range(width):
                 theta[state * width + label] = root
         below, start, part_width = 0, 0, width
@@ -181,6 +198,7 @@ def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
                     theta[at:],
                     part_width,
                     m,
+                    blocks.priors[part // repeats],
                     removed,
                 )
             part_width *= repeats
@@ -215,7 +233,7 @@ def _gather(blocks: Blocks, other_logs: Array, own_logs: Array, out: Array) -> N
 
 @kernel
 def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
-    """Rows that weigh less than 1 take out less; an unknown parent ends the back-off early."""
+    """Rows that take out another weight than 1, or whose unknown parent ends the back-off."""
     table, variables, levels = blocks.table, blocks.variables, blocks.levels
     n_classes, n_rows, r = (
         len(blocks.class_ends) - 1,
@@ -224,10 +242,11 @@ def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
     )
     for row in range(n_rows):
         state, counted = table.codes[variables[0], row], blocks.cells[row] < n_cells
-        if state == r or (counted and not (blocks.held_out and table.weights[row] < 1)):
+        removed = min(table.weights[row], blocks.most_removed) * (counted and blocks.held_out)
+        if state == r or (counted and (removed == 1 or not blocks.held_out)):
             continue
-        removed, own = table.weights[row] if counted else 0.0, 0.0
-        root = _root(blocks, r, state, removed)
+        own_log = 0.0
+        root, prior = _root(blocks, r, state, removed)
         for slot in range(n_classes):
             theta, start, width = root, 0, n_classes
             context = (np.int64(table.codes[variables[size + 1], row]) + slot) % n_classes
@@ -240,10 +259,9 @@ def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
                     start, width = start + r * width, width * table.n_states[parent]
                 m, taken = _strength(blocks, r, depth == size), 0.0 if slot else removed
                 count = max(levels[_COUNT, start + state * width + context] - taken, 0.0)
-                theta = (count + m * theta) / (
-                    max(levels[_TOTAL, start + context] - taken, 0.0) + m
-                )
+                total = max(levels[_TOTAL, start + context] - taken, 0.0)
+                theta = (count + m * theta + prior) / (total + m + prior / theta)
             if slot:
-                out[(slot - 1) * n_rows + row] = math.log(theta) - own
+                out[(slot - 1) * n_rows + row] = math.log(theta) - own_log
             else:
-                own = math.log(theta)
+                own_log = math.log(theta)

@@ -69,7 +69,8 @@ def _prior_block(blocks: Blocks) -> Array:
     labels, weights = blocks.table.codes[-1], blocks.table.weights
     n_classes = len(blocks.class_ends) - 1
     counts = np.bincount(labels, weights, n_classes) + (blocks.pseudo_count or 1 / n_classes)
-    own = np.log(np.maximum(counts[labels] - np.minimum(weights, 1) * blocks.held_out, 1e-300))
+    removed = np.minimum(weights, blocks.most_removed) * blocks.held_out
+    own = np.log(np.maximum(counts[labels] - removed, 1e-300))
     others = (np.arange(n_classes) + np.arange(1, n_classes)[:, None]) % n_classes
     return (np.log(counts).astype(_F)[others].take(labels, axis=1) - own.astype(_F)).ravel()
 

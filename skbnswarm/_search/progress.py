@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+History = list[tuple[int, float, int, float]]  # iteration, fitness, evaluations, seconds
 _SLICE = 0.05  # Seconds that a kernel should run before Python looks for Ctrl-C again.
 
 
@@ -31,7 +34,7 @@ class Progress:
     def __init__(self, budget: Budget, on_iteration: Callable[[], object] | None = None) -> None:
         self.budget = budget
         self.n_evaluations = 0
-        self.history: list[tuple[int, float, int, float]] = []
+        self.history: History = []
         self._on_iteration = on_iteration
         self._best, self._n_idle = -math.inf, 0
         self._sizes: dict[str, int] = {}
@@ -83,3 +86,21 @@ class Progress:
             if start + size <= n_items or pace < 1:
                 self._sizes[job] = max(1, int(size * min(pace, 8)))
             start += size
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the searches of one fit share."""
+
+    budget: Budget
+    rngs: list[np.random.Generator]  # one per network
+    bar: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Run, (self.budget, self.rngs)  # The bar stays in this process.
+
+    def progress(self, share_of_time: float = 1.0) -> Progress:
+        """For one search, which must end by this share of the time allowed."""
+        started, deadline = self.budget.started, self.budget.deadline
+        budget = replace(self.budget, deadline=started + share_of_time * (deadline - started))
+        return Progress(budget, None if self.bar is None else self.bar.update)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._jit import Array
 from .anova import Anova
+from .linear import Coinciding
 from .model import TermModel
 from .term import Term, common_axes, sum_terms
 
@@ -17,12 +18,16 @@ Columns = tuple[int, ...]
 class Decomposition:
     """Averages draw each column independently, by ``shares``: one (n_states,) array per column.
 
-    Variances are summed over the model's outputs.
+    Variances are summed over the model's outputs. The curves of ``coinciding`` columns, on these
+    same states, are read as their shared ones.
     """
 
-    def __init__(self, model: TermModel, shares: Sequence[Array]) -> None:
+    def __init__(
+        self, model: TermModel, shares: Sequence[Array], coinciding: Sequence[Coinciding] = ()
+    ) -> None:
         self.model = model
         self.shares = shares
+        self.coinciding = coinciding
         self._anovas = [Anova(term, shares) for term in model.terms]
 
     @cached_property
@@ -38,6 +43,9 @@ class Decomposition:
             for part in anova.parts(1):
                 column, bins = part.axes[0]
                 curves[column] += part.values[:, bins]
+        for group in self.coinciding:
+            for column, fitted, shared in zip(group.columns, group.fitted, group.shared):
+                curves[column] += self._centred(column, shared - fitted)
         return curves
 
     def surface(self, first: int, second: int) -> Array:
@@ -57,6 +65,12 @@ class Decomposition:
         reasons = np.empty((len(self.shares) + 1, codes.shape[1]))
         for column, model in enumerate(self._shapley_models):
             reasons[column] = model.predict(codes)[0]
+        for group in self.coinciding:
+            parts = np.array([
+                np.append(self._centred(column, fitted)[0], 0)[codes[column]]
+                for column, fitted in zip(group.columns, group.fitted)
+            ])  # fmt: skip
+            reasons[group.columns] += parts.mean(axis=0) - parts
         reasons[-1] = self.base[0]
         return reasons
 
@@ -77,7 +91,7 @@ class Decomposition:
 
     @cached_property
     def remainder_variances(self) -> dict[Columns, float]:
-        """For each set of three or more columns that has a term.
+        """For each set of three or more columns that has a term, and each coinciding set.
 
         This is an estimate. Terms over the same columns are taken to be perfectly correlated, and
         terms over different columns to be uncorrelated.
@@ -87,7 +101,11 @@ class Decomposition:
             columns = anova.term.columns
             if len(columns) > 2:
                 deviations[columns] = deviations.get(columns, 0) + np.sqrt(anova.variance_beyond(2))
-        return {columns: (deviation**2).sum() for columns, deviation in deviations.items()}
+        variances = {columns: (deviation**2).sum() for columns, deviation in deviations.items()}
+        for group in self.coinciding:
+            columns = tuple(group.columns)
+            variances[columns] = variances.get(columns, 0) + np.trace(group.remainder)
+        return variances
 
     @cached_property
     def variances(self) -> Array:
@@ -117,6 +135,9 @@ class Decomposition:
             for part in anova.parts(2):
                 parts[part.columns].append(part)
         return dict(parts)
+
+    def _centred(self, column: int, curve: Array) -> Array:
+        return curve - (curve @ self.shares[column])[:, None]
 
     def _pair_term(self, pair: Columns) -> Term:
         """Not cached, because all the pairs on their common axes might not fit in memory."""

@@ -18,7 +18,8 @@ class Curve:
 
     column: Column
     effects: Array
-    spreads: Array
+    spreads: Array  # over the ensemble
+    margins: Array  # half the width of a 95% interval
     shares: Array  # of the training rows
     ends: tuple[float, float] | None  # of a numeric column: its lowest and highest typical value
 
@@ -42,10 +43,22 @@ def effects_frame(curves: Iterable[Curve]) -> pd.DataFrame:
             low[: len(column.medians)] = [-np.inf, *column.cuts]
             high[: len(column.medians)] = [*column.cuts, np.inf]
         names = [column.name] * column.n_states
-        rows += zip(names, column.states, low, high, curve.effects, curve.spreads, curve.shares)
+        lower = curve.effects - curve.margins
+        upper = curve.effects + curve.margins
+        numbers = curve.effects, curve.spreads, curve.shares, lower, upper
+        rows += zip(names, column.states, low, high, *numbers)
     return pd.DataFrame(
-        rows, columns=["column", "value", "low", "high", "effect", "spread", "share"]
+        rows,
+        columns=["column", "value", "low", "high", "effect", "spread", "share", "lower", "upper"],
     )
+
+
+def surface_frame(surface: Surface) -> pd.DataFrame:
+    first, second = (
+        pd.Index(curve.column.states, name=curve.column.name)
+        for curve in (surface.first, surface.second)
+    )
+    return pd.DataFrame(surface.values, first, second)
 
 
 def interactions_frame(decomposition: Decomposition, columns: Sequence[Column]) -> pd.DataFrame:

@@ -48,6 +48,7 @@ class K2ACO(RandomisedLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 1000

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._encoding.binning import USUAL_BINS
-from .._encoding.learning import Recipe
+from .._encoding.learning import EncodingSettings
+from .._encoding.training import Training
 from .._estimators.base import with_parameters
-from .._estimators.constraints import Constraints
 from .._estimators.learner import LEARNER_PARAMETERS
 from .._estimators.parameters import Parameter, documented, one_of
 from .._estimators.searching_learner import NodeNames, SearchingLearner
-from .._estimators.training import Training
+from .._graph.constraints import Constraints
 from .._jit import Array
 from .._limits import check_limit
 from .._scoring.family_scores import Scorer
@@ -63,6 +63,7 @@ class AStar(SearchingLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_time: float | None = None
@@ -80,11 +81,11 @@ class AStar(SearchingLearner):
         ),
     }
 
-    def _recipe(self, names: list[str]) -> Recipe:
+    def _encoding_settings(self, names: list[str]) -> EncodingSettings:
         # Fewer bins could afford a second parent, and then so many columns would be refused.
-        recipe = super()._recipe(names)
-        wide = len(names) >= _MAX_NODES and recipe.n_bins is None
-        return replace(recipe, n_bins=USUAL_BINS) if wide else recipe
+        settings = super()._encoding_settings(names)
+        wide = len(names) >= _MAX_NODES and settings.n_bins is None
+        return replace(settings, n_bins=USUAL_BINS) if wide else settings
 
     def _check(self, training: Training, constraints: Constraints) -> None:
         n_nodes = len(constraints.active)

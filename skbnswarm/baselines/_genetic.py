@@ -49,6 +49,7 @@ class GeneticAlgorithm(GeneticLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_iter: int = 5000

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._counts.table import is_continuous
+from .._encoding.training import Training
 from .._estimators.base import with_parameters
-from .._estimators.constraints import Constraints
 from .._estimators.learner import LEARNER_PARAMETERS
 from .._estimators.parameters import NONE, Kind, Parameter, documented
 from .._estimators.searching_learner import NodeNames, SearchingLearner
-from .._estimators.training import Training, find_node
+from .._estimators.training import find_node
+from .._graph.constraints import Constraints
 from .._jit import Array
 from .._scoring.family_scores import Scorer
 from .._search import k2
@@ -56,6 +57,7 @@ class K2(SearchingLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_time: float | None = None

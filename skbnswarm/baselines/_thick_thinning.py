@@ -45,6 +45,7 @@ class GreedyThickThinning(SearchingLearner):
     continuous_features: Any = None
     max_categories: int | None = 64
     missing: str = "unknown"
+    weighting: str = "auto"
     smoothing: str | float = "backoff"
     # How long to search
     max_time: float | None = None

@@ -12,12 +12,11 @@ from .._encoding.cells import Raw, to_numbers, unit_of
 from .._encoding.columns import Bins, Column
 from .._encoding.continuous import Continuous
 from .._encoding.frames import as_table, column_names, encode, node_names
-from .._encoding.learning import Recipe, Rows, learn_column
+from .._encoding.learning import EncodingSettings, learn_column
 from .._encoding.matching import listing
-from .._ensemble.views import Views
+from .._encoding.training import Training, read_rows
 from .._estimators.constraints import find_edges, parents_of
 from .._estimators.continuous_nodes import CONTINUOUS_FEATURES, find_continuous, with_continuous
-from .._estimators.training import Training, read_rows
 from .._graph.families import make_graph
 from .._jit import Array
 from .._limits import MAX_PARENTS
@@ -74,7 +73,7 @@ def description_length(
             names = list(own)
     found = find_edges(edges, "edges", names)
     parents_of(found, names, "edges", MAX_PARENTS)
-    raws, _, weights = read_rows(table, None, sample_weight)
+    raws, _, weights, _ = read_rows(table, None, sample_weight)
     columns = [own.get(name) or _states_of(name, raw, weights) for name, raw in zip(names, raws)]
     continuous = _continuous(continuous_features, columns, own, raws, weights)
     for parent, child in found:
@@ -92,7 +91,7 @@ def description_length(
         )
     codes = encode(columns, raws, len(raws[0]), every_unknown=True)
     counts = make_table(codes, [column.n_states for column in columns], weights)
-    training = Training(counts, [columns], Views.of([columns]), None)
+    training = Training(counts, columns, None)
     counts = with_continuous(training, raws, continuous).table
     graph = make_graph(len(names), MAX_PARENTS, found)
     return -evaluate(make_scorer(counts, "mdl", n_slots=1), graph, False)
@@ -110,7 +109,7 @@ def _continuous(
         raise ValueError(f"continuous_features must be {CONTINUOUS_FEATURES.text}; got {chosen!r}.")
     is_auto, names = isinstance(chosen, str), [column.name for column in columns]
     usual = [_learned(n, raw, weights) for n, raw in zip(names, raws)] if is_auto else columns
-    found = find_continuous(chosen, usual, raws, Recipe())
+    found = find_continuous(chosen, usual, raws, EncodingSettings())
     theirs = {node for node, column in enumerate(columns) if isinstance(column, Continuous)}
     if not is_auto and (wrong := [names[n] for n in found if names[n] in own and n not in theirs]):
         raise ValueError(
@@ -129,8 +128,9 @@ def _states_of(name: str, raw: Raw, weights: Array | None) -> Column:
 
 
 def _learned(name: str, raw: Raw, weights: Array | None, n_bins: int | None = None) -> Column:
-    recipe = Recipe(n_bins=n_bins, gap_state=False)
-    return learn_column(0, name, raw, recipe, Rows(weights), [np.random.default_rng(0)])[0][0]
+    settings = EncodingSettings(n_bins=n_bins, gap_state=False)
+    column: Any = learn_column(0, name, raw, settings, weights)[0]  # Quantiles need no grid.
+    return column
 
 
 def _is_discrete(spread: Spread) -> bool:
@@ -139,7 +139,7 @@ def _is_discrete(spread: Spread) -> bool:
     if n_values <= _FEW_VALUES:
         return bool(0 < 2 * n_values <= n_rows)
     whole = (spread.values == np.floor(spread.values)).all()
-    return bool(whole and n_values <= Recipe.max_categories and 4 * n_values <= n_rows)
+    return bool(whole and n_values <= EncodingSettings.max_categories and 4 * n_values <= n_rows)
 
 
 def _has_ranges(column: Column) -> bool:

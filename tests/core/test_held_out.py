@@ -11,9 +11,10 @@ from skbnswarm._counts.table import take_rows
 from skbnswarm._graph.families import make_graph, parent_lists
 from skbnswarm._scoring.blocks import fill_block, make_blocks
 from skbnswarm._scoring.fitness import evaluate
+from skbnswarm._scoring.network_scores import unseen_scores
 from skbnswarm._scoring.rows import ANCHOR, make_row_fitness, sum_margins
 
-STRENGTH = 2.0
+STRENGTH = 3.0
 
 
 def sorted_table(n_classes, n_rows, **options):
@@ -22,15 +23,15 @@ def sorted_table(n_classes, n_rows, **options):
     return take_rows(table, order, table.weights[order])
 
 
-def blocks_of(table, smoothing, held_out):
+def blocks_of(table, smoothing, held_out, whole_rows=False):
     """The higher a parent's number, the more relevant it is."""
     relevance = np.tile(np.arange(4.0), (4, 1))
-    return make_blocks(table, relevance, smoothing, STRENGTH, held_out, 72)
+    return make_blocks(table, relevance, smoothing, held_out, whole_rows, 72)
 
 
-def without(table, row, held_out):
+def without(table, row, held_out, whole_rows=False):
     weights = table.weights.copy()
-    weights[row] -= min(weights[row], 1) * held_out
+    weights[row] -= min(weights[row], math.inf if whole_rows else 1) * held_out
     return table._replace(weights=weights)
 
 
@@ -41,6 +42,8 @@ def log_factor(table, row, parents, child, smoothing):
         return np.zeros(table.n_states[-1])
     cells = twins.counts(table, [4, *parents, child])
     theta = (cells[..., values[child]].sum() + 1 / r) / (cells.sum() + 1)
+    rare = 20 / max(cells[..., values[child]].sum(), 0.5) / (1 + (theta / 0.05) ** 2)
+    rare *= smoothing == "backoff"
     theta = np.full(len(cells), theta if smoothing == "backoff" else 1 / r)
     for depth in range(len(parents) + 1):
         if depth:
@@ -50,24 +53,30 @@ def log_factor(table, row, parents, child, smoothing):
         level = cells.reshape(len(cells), -1, r).sum(axis=1)
         if smoothing == "backoff" or depth == len(parents):
             m = STRENGTH * math.sqrt(r) if smoothing == "backoff" else smoothing * r
-            theta = (level[:, values[child]] + m * theta) / (level.sum(axis=1) + m)
+            theta = (
+                theta
+                * (level[:, values[child]] + m * theta + rare)
+                / ((level.sum(axis=1) + m) * theta + rare)
+            )
     return np.log(theta)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("smoothing", ["backoff", 0.5])
-@pytest.mark.parametrize("held_out", [True, False])
+@pytest.mark.parametrize(("held_out", "whole_rows"), [(True, False), (True, True), (False, False)])
 @pytest.mark.parametrize(
     ("weights", "gaps"), [("unit", ()), ("whole", (2,)), ("fractional", (0, 3))]
 )
-def test_blocks_equal_a_recount(n_classes, smoothing, held_out, weights, gaps):
+def test_blocks_equal_a_recount(n_classes, smoothing, held_out, whole_rows, weights, gaps):
     table = sorted_table(n_classes, 60, weights=weights, gaps=gaps)
-    blocks = blocks_of(table, smoothing, held_out)
+    blocks = blocks_of(table, smoothing, held_out, whole_rows)
     for parents, child in ([], 0), ([2], 1), ([0, 3], 2), ([1, 2, 3], 0):
         found = np.full((n_classes - 1, 60), np.nan, dtype=np.float32)
         fill_block(blocks, twins.family(parents), child, found.ravel())
         for row, label in enumerate(table.codes[-1].tolist()):
-            logs = log_factor(without(table, row, held_out), row, parents, child, smoothing)
+            logs = log_factor(
+                without(table, row, held_out, whole_rows), row, parents, child, smoothing
+            )
             expected = np.roll(logs, -label)[1:] - logs[label]
             assert np.allclose(found[:, row], expected, rtol=0, atol=1e-5), (parents, row)
 
@@ -106,3 +115,18 @@ def test_fitness_follows_a_walk_through_graphs(held_out, smoothing, weights):
         losses = losses if held_out else scores.argmax(axis=1) != labels
         expected = -(table.weights @ losses) - fitness.edge_cost * graph[:, 0].sum()
         assert evaluate(fitness, graph, step % 3 == 1) == pytest.approx(expected, rel=1e-5)
+
+
+def test_unseen_rows_are_scored_by_tables_that_leave_them_all_out():
+    table = sorted_table(3, 60, weights="fractional", gaps=[1])
+    is_unseen = np.arange(60) % 4 == 0
+    parents = [[], [0], [3, 1], [0]]
+    weights = np.random.default_rng(0).random((2, 4))
+    found = unseen_scores(table, is_unseen, parents, weights, "backoff")
+    rest = table._replace(weights=table.weights * ~is_unseen)
+    for place, row in enumerate(np.flatnonzero(is_unseen)):
+        for which, graph in enumerate([parents, [[]] * 4]):
+            logs = weights[which] @ [
+                log_factor(rest, row, graph[n], n, "backoff") for n in range(4)
+            ]
+            assert np.allclose(found[which, :, place], logs - logs[table.codes[4, row]], atol=1e-4)

@@ -23,7 +23,7 @@ def fitness_of(n_classes, seed):
     codes[:3], codes[3] = (np.where(rng.random(N_ROWS) < 0.5, labels, codes[n]) for n in (0, 3))
     codes = np.vstack([codes, labels]).astype(np.uint8)
     table = make_table(codes, [4] * N_NODES + [n_classes], rng.uniform(0.5, 2, N_ROWS))
-    blocks = make_blocks(table, np.zeros((N_NODES, N_NODES)), "backoff", 3.0, True, 64)
+    blocks = make_blocks(table, np.zeros((N_NODES, N_NODES)), "backoff", True, False, 64)
     return make_row_fitness(blocks, make_graph(N_NODES, 1), lambda n, job: [range(n)])
 
 

@@ -304,9 +304,9 @@ def test_drawn_gaps_have_the_expected_counts_and_products():
     X = make_rows(300).mask(np.random.default_rng(1).random((300, 4)) < 0.3)
     learner = HillClimbing(continuous_features="auto")
     with running("test", learner._run_settings(), 1) as run:
-        training = learner._read(X, None, np.full(300, 399.5), run)
+        training = learner._read(X, None, np.full(300, 399.5), None)
         parents = [[X.columns.get_loc(a) for a, b in EDGES if b == node] for node in X]
-        arguments = training.columns[0], parents
+        arguments = training.columns, parents
         gappy = GaussianLikelihood(*arguments, training.table, 0.5, run.progress())
         first = gappy.expect(gappy.first_guess())
         expected = gappy.iterate(first).statistics

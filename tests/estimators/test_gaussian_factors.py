@@ -49,25 +49,24 @@ def rows():
     return X.mask(np.random.default_rng(0).random(X.shape) < 0.2)
 
 
-def test_held_out_scores_equal_a_refit_without_the_row():
+def test_margins_equal_those_of_least_squares():
     rng = np.random.default_rng(0)
     labels, weights = np.append(rng.integers(2, size=39), 2), rng.choice([0.3, 1, 4], 40)
     values = rng.normal(size=(4, 4)) @ rng.normal(size=(4, 40)) + labels
-    moments, removed = ClassMoments.of(values, labels, 3, weights), np.minimum(weights, 1)
+    moments = ClassMoments.of(values, labels, 3, weights)
     families = np.array([[0, -1, -1, -1], [1, 0, -1, -1], [3, 1, 2, 0]])
-    found = Regressions(moments, families).held_out(values, labels, removed)
+    found = Regressions(moments, families).margins(values, labels)
     # The priors are rows too: one for each class, and one for each variable.
     table = np.vstack([values.T, np.zeros((3, 4)), np.eye(4)])
     classes = np.vstack([np.eye(3)[labels], np.eye(3), np.zeros((4, 3))])
+    roots = np.sqrt(np.append(weights, np.ones(7)))
     for row in range(40):
-        kept = weights - removed * (np.arange(40) == row)
-        roots = np.sqrt(np.append(kept, np.ones(7)))
         for scores, family in zip(found, families):
             child, *parents = family[family >= 0]
             design = np.hstack([classes, table[:, parents]])
             fit, [squares], *_ = np.linalg.lstsq(design * roots[:, None], table[:, child] * roots)
             errors = table[row, child] - fit[:3] - table[row, parents] @ fit[3:]
-            logs = -(errors**2) / (2 * squares / (kept.sum() + 1))
+            logs = -(errors**2) / (2 * squares / (weights.sum() + 1))
             np.testing.assert_allclose(scores[:, row], logs - logs[labels[row]], 1e-3, 1e-3)
 
 

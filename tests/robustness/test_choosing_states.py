@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skbnswarm import IBPSOStructureLearner, OSIBayesClassifier, ParameterLearner, TANClassifier
 from skbnswarm._encoding.frames import encode, raw_columns
-from skbnswarm._encoding.learning import Recipe
-from skbnswarm._estimators.training import read_training
+from skbnswarm._encoding.learning import EncodingSettings
+from skbnswarm._encoding.training import read_training
 from skbnswarm.baselines import HillClimbing
 from skbnswarm.metrics import description_length
 
@@ -94,8 +94,8 @@ def declaring(X, unseen, ordered=False):
 @pytest.mark.parametrize("gap_state", [False, True])
 def test_declared_categories_get_states_that_no_row_holds(unseen, ordered, states, gap_state, rows):
     X = declaring(rows[0], unseen, ordered).mask(rows[0].index.to_series() < 5, axis=0)
-    training = read_training(X, None, None, Recipe(gap_state=gap_state), [None]).with_declared()
-    columns = training.columns[0]
+    training = read_training(X, None, None, EncodingSettings(gap_state=gap_state)).with_declared()
+    columns = training.columns
     assert list(columns[0].states) == states + ["(missing)"] * gap_state
     assert_array_equal(training.table.codes, encode(columns, raw_columns(X), len(X)))
 

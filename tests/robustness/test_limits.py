@@ -99,7 +99,7 @@ def test_a_column_at_the_limit_of_states_is_learned():
 
 def test_the_default_search_keeps_within_the_limit_on_a_model(monkeypatch):
     from skbnswarm import OSIBayesClassifier
-    from skbnswarm._estimators import member_fitting
+    from skbnswarm._ensemble import member_fitting
     from skbnswarm.datasets import make_tictactoe
 
     def cells():

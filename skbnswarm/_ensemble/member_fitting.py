@@ -3,17 +3,18 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
-from .._counts.smoothing import BACKOFF_STRENGTH, probabilities
+from .._counts.smoothing import RARE_ROWS, probabilities
 from .._counts.table import Table, dense_counts, take_rows, take_variables, thin, unit_rows
 from .._encoding.columns import Column
-from .._ensemble.member import Member, count_member, n_values
-from .._ensemble.monotone import find_pools
+from .._encoding.grids import recoded
+from .._encoding.training import Training
+from .._graph.constraints import Constraints
 from .._graph.families import parent_lists
 from .._graph.rules import FORBIDDEN, Rules, free_edges, required_graph
 from .._jit import Array
@@ -21,23 +22,23 @@ from .._limits import MAX_MODEL_CELLS, MAX_SEARCH_CELLS, MAX_TABLE_CELLS
 from .._scoring.blocks import make_blocks
 from .._scoring.family_scores import Scorer, make_scorer
 from .._scoring.fitness import EdgeFitness, Fitness, evaluate
+from .._scoring.network_scores import unseen_scores
 from .._scoring.pairwise import information, relevance, shortlist
 from .._scoring.rows import EDGE_COST, RowFitness, make_row_fitness, max_rows
 from .._scoring.weights import reweighted
 from .._search import iterating, tan
 from .._search.problem import Problem
-from .._search.progress import Progress
+from .._search.progress import History, Progress, Run
 from .._search.working import CURRENT, flip_all
-from .base import History
-from .constraints import Constraints
-from .running import Run
-from .training import Training
+from .folds import Folds, Sample
+from .member import Member, count_member, n_values
+from .monotone import find_pools
 
 _SCORES = {"ll": "k2", "bic": "mdl"}
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class MemberSettings:
     """How each network is learned. With no swarm, its start is the result."""
 
     constraints: Constraints
@@ -59,45 +60,105 @@ class Blueprint:
         return self.node_weights or self.n_networks > 1
 
 
+class Job(NamedTuple):
+    """One network to learn, and the rows that it must not see."""
+
+    index: int  # type: ignore[assignment]
+    rng: np.random.Generator
+    folds: Folds | None = None
+    is_held_out: Array | None = None  # by part
+    sample: Sample | None = None  # of which it scores the held-out rows
+
+
+class Fitted(NamedTuple):
+    index: int  # type: ignore[assignment]
+    member: Member
+    loss: float  # by leave-one-out, if that was needed
+    history: History
+    unseen: Array | None = None  # (n_sampled_rows,): whether it was held out
+    scores: Array | None = None  # (2, n_classes, n_unseen): with the edges, and with none
+
+
 def fit_member(
-    blueprint: Blueprint, training: Training, run: Run, index: int, share_of_time: float
-) -> tuple[Member, float, History] | None:
-    """The network, its leave-one-out loss if that was needed, and its history.
-
-    None if the whole fit's time is up, unless this is the first network.
-    """
-    if index and not run.progress().in_time():
+    job: Job, training: Training, settings: MemberSettings, run: Run, share_of_time: float
+) -> Fitted | None:
+    """None if the whole fit's time is up, unless this is the first network."""
+    if job.index and not run.progress().in_time():
         return None
-    table, progress = training.table_for(index), run.progress(share_of_time)
-    target, active = len(table.n_states) - 1, blueprint.constraints.active
-    rows = pooled_rows(table, training.columns[index], blueprint)
-    rows = take_variables(rows, np.append(active, target))
-    learner = _MemberFitter(blueprint, rows, run.rngs[index], progress, index)
-    graph = learner.learn()
-    parents = blueprint.constraints.parents(graph, learner.relevance, target)
-    parents = [[target, *own] for own in parents] + [[]]
-    member = count_member(
-        training.columns[index], parents, table, table.n_states[-1], blueprint.n_networks
+    progress = run.progress(share_of_time)
+    seen = training.table
+    if job.folds is not None:
+        seen = job.folds.training_rows(job.is_held_out, job.rng)
+    columns = training.cut_grids(seen, job.rng, alone=settings.n_networks == 1)
+    everything = recoded(training.table, training.columns, columns)
+    seen = everything if job.folds is None else recoded(seen, training.columns, columns)
+    pools = _pools(seen, columns, settings)
+
+    target = len(columns) - 1
+    active = np.append(settings.constraints.active, target)
+    searched = take_variables(_pooled(seen, pools), active)
+    position = job.index % settings.n_networks
+    fitter = _MemberFitter(
+        settings, searched, training.weighting.whole_rows, job.rng, progress, position
     )
-    loss = math.inf
-    if blueprint.needs_held_out and (held_out := learner.weigh(graph)) is not None:
-        loss = -evaluate(held_out, graph, False) - held_out.edge_cost * graph[:, 0].sum()
-        loss /= held_out.row_weights.sum()
-        weights, member.offsets[:] = np.split(held_out.node_weights, [len(active)])
-        member.weights[:-1], member.weights[active] = weights.mean(), weights
-    return member, loss, progress.history
+    graph = fitter.learn()
+    parents = settings.constraints.parents(graph, fitter.relevance, target)
+    families = [[target, *family] for family in parents] + [[]]
+    member = count_member(
+        columns, families, everything, everything.n_states[-1], settings.n_networks, RARE_ROWS
+    )
+    if not settings.needs_held_out or (fitness := fitter.weigh(graph)) is None:
+        return Fitted(job.index, member, math.inf, progress.history)
+
+    loss = -evaluate(fitness, graph, False) - fitness.edge_cost * graph[:, 0].sum()
+    loss /= fitness.row_weights.sum()
+    weights, offsets = _by_node(fitness.node_weights, active)
+    member = replace(member, weights=weights, offsets=offsets)
+    if not settings.node_weights:
+        return Fitted(job.index, member, loss, progress.history)
+    naive_weights = weights
+    if graph[:, 0].any():
+        naive = reweighted(fitness, np.zeros_like(graph))
+        naive_weights = _by_node(naive.node_weights, active)[0]
+    member = replace(member, naive_weights=naive_weights)
+    if job.sample is None or job.is_held_out is None:
+        return Fitted(job.index, member, loss, progress.history)
+
+    unseen = job.is_held_out[job.sample.parts]
+    sample = _pooled(recoded(job.sample.table, training.columns, columns), pools)
+    both = np.array([weights[:-1], naive_weights[:-1]])
+    scores = unseen_scores(sample, unseen, parents, both, settings.smoothing)
+    scores += offsets[:, None].astype(np.float32)
+    return Fitted(job.index, member, loss, progress.history, unseen, scores)
 
 
-def pooled_rows(table: Table, columns: Sequence[Column], blueprint: Blueprint) -> Table:
+def _by_node(point: Array, active: Array) -> tuple[Array, Array]:
+    """A search's weights for every node, the class included, and its offsets."""
+    fitted, offsets = np.split(point, [len(active) - 1])
+    weights = np.full(active[-1] + 1, fitted.mean())
+    weights[active] = np.append(fitted, 1)
+    return weights, offsets
+
+
+def _pools(table: Table, columns: Sequence[Column], settings: MemberSettings) -> dict[int, Array]:
+    """By monotone column, each state's pool."""
+    pools = {}
+    for node, sign in settings.directions.items():
+        counts = dense_counts(table, [len(columns) - 1, node])
+        estimates = probabilities(counts, settings.smoothing, rare_rows=RARE_ROWS)
+        pools[node] = find_pools(estimates, n_values(columns[node]), sign)
+    return pools
+
+
+def _pooled(table: Table, pools: Mapping[int, Array]) -> Table:
     """The rows with a state per pool, so that weights are fitted to what monotone columns tell."""
-    if not blueprint.directions:
+    if not pools:
         return table
-    codes, n_states = table.codes.copy(), table.n_states.copy()
-    for node, sign in blueprint.directions.items():
-        chances = probabilities(dense_counts(table, [len(codes) - 1, node]), blueprint.smoothing)
-        pools = find_pools(chances, n_values(columns[node]), sign)
-        n_states[node] = pools[-1] + 1
-        codes[node] = np.append(pools, n_states[node])[codes[node]]
+    codes = table.codes.copy()
+    n_states = table.n_states.copy()
+    for node, pool_of_state in pools.items():
+        n_states[node] = pool_of_state[-1] + 1
+        codes[node] = np.append(pool_of_state, n_states[node])[codes[node]]
     return table._replace(codes=codes, n_states=n_states)
 
 
@@ -140,55 +201,61 @@ class _MemberFitter:
 
     def __init__(
         self,
-        blueprint: Blueprint,
+        settings: MemberSettings,
         table: Table,
+        whole_rows: bool,
         rng: np.random.Generator,
         progress: Progress,
         index: int,
     ) -> None:
-        self.blueprint, self.rng, self.progress, self.index = blueprint, rng, progress, index
-        self.n_nodes, self.n_classes = len(table.n_states) - 1, int(table.n_states[-1])
-        self.table = self.searched = thin(table, blueprint.max_samples, rng)
-        if self.n_classes > (most := blueprint.max_classes or self.n_classes):
+        self.settings = settings
+        self.whole_rows = whole_rows
+        self.rng = rng
+        self.progress = progress
+        self.index = index
+        self.n_nodes = len(table.n_states) - 1
+        self.n_classes = int(table.n_states[-1])
+        self.table = self.searched = thin(table, settings.max_samples, rng)
+        if self.n_classes > (most := settings.max_classes or self.n_classes):
             # A row costs a score per class, and edges that part some classes serve the rest too.
-            self.searched = thin(_some_classes(table, most, rng), blueprint.max_samples, rng)
+            self.searched = thin(_some_classes(table, most, rng), settings.max_samples, rng)
         self.relevance = np.zeros((self.n_nodes, self.n_nodes))
         self.held_out: RowFitness | None = None
         cells = (
-            MAX_TABLE_CELLS if blueprint.make_swarm is None else MAX_SEARCH_CELLS
+            MAX_TABLE_CELLS if settings.make_swarm is None else MAX_SEARCH_CELLS
         ) / self.n_classes
-        if blueprint.make_swarm is not None and blueprint.fitness == "loo":
+        if settings.make_swarm is not None and settings.fitness == "loo":
             # A table with far more cells than rows is slow to fill and seldom helps.
             n_rows = min(table.weights.sum(), 2**15)
             cells = min(cells, max(min(2, 32 / self.n_classes) * n_rows, 256))
             # The whole ensemble stays within the limit on a model, with a little for its priors.
-            n_tables = blueprint.n_networks * max(self.n_nodes, 1) * self.n_classes
+            n_tables = settings.n_networks * max(self.n_nodes, 1) * self.n_classes
             cells = min(cells, 0.995 * MAX_MODEL_CELLS / n_tables)
-        self.rules = blueprint.constraints.rules(table.n_states[:-1], cells)
-        monotone = np.isin(blueprint.constraints.active, list(blueprint.directions))
+        self.rules = settings.constraints.rules(table.n_states[:-1], cells)
+        monotone = np.isin(settings.constraints.active, list(settings.directions))
         self.rules.status[monotone] = self.rules.status[:, monotone] = FORBIDDEN
 
     def learn(self) -> Array:
-        blueprint, progress, graph = self.blueprint, self.progress, required_graph(self.rules)
+        settings, progress, graph = self.settings, self.progress, required_graph(self.rules)
         gains = self.relevance
         if self.rules.max_parents and self.n_classes > 1:
             gains = self._information()
             graph = self._start(gains)
-        fitness = self._fitness(graph, gains) if blueprint.make_swarm is not None else None
-        if blueprint.make_swarm is None or fitness is None:
+        fitness = self._fitness(graph, gains) if settings.make_swarm is not None else None
+        if settings.make_swarm is None or fitness is None:
             gain = sum(gains[child, own].sum() for child, own in enumerate(parent_lists(graph)))
             progress.history.append((1, gain, 1, time.time() - progress.budget.started))
             return graph
-        weighted = blueprint.node_weights and fitness is self.held_out
+        weighted = settings.node_weights and fitness is self.held_out
         if weighted:
             fitness = self.weigh(graph) or fitness
         problem = Problem(fitness, self.rules, self._edges(graph), graph, self.rng, progress)
-        swarm = blueprint.make_swarm(problem)
-        if self.held_out is not None and blueprint.tol:
-            progress.limit(tolerance=blueprint.tol)
-            least_loss = blueprint.tol * _prior_loss(self.held_out.blocks.table)
+        swarm = settings.make_swarm(problem)
+        if self.held_out is not None and settings.tol:
+            progress.limit(tolerance=settings.tol)
+            least_loss = settings.tol * _prior_loss(self.held_out.blocks.table)
             swarm = _UntilSure(swarm, progress, least_loss)
-        local_search = flip_all if blueprint.local_search else None
+        local_search = flip_all if settings.local_search else None
         graph, fitness = iterating.search(problem, swarm, local_search, weighted)
         if weighted:
             self.held_out = fitness
@@ -205,7 +272,7 @@ class _MemberFitter:
         """The graph's leave-one-out scores, with the weights refitted if there are to be any."""
         if self.held_out is None:
             self.held_out = self._row_fitness(self.table, graph)
-        if self.held_out is not None and self.blueprint.node_weights:
+        if self.held_out is not None and self.settings.node_weights:
             self.held_out = reweighted(self.held_out, graph)
         elif self.held_out is not None:
             evaluate(self.held_out, graph, True)
@@ -223,7 +290,7 @@ class _MemberFitter:
 
     def _start(self, gains: Array) -> Array:
         """TAN. In an ensemble a randomised TAN, or every other time naive Bayes, if searching."""
-        searching, root = self.blueprint.make_swarm is not None, self.blueprint.root
+        searching, root = self.settings.make_swarm is not None, self.settings.root
         if searching and self.index % 2 == 1:
             return required_graph(self.rules)
         if self.index:
@@ -234,11 +301,11 @@ class _MemberFitter:
 
     def _edges(self, start: Array) -> Array:
         allowed = self.rules.status != FORBIDDEN
-        among = shortlist(self.relevance, allowed, self.blueprint.max_candidates, start)
+        among = shortlist(self.relevance, allowed, self.settings.max_candidates, start)
         return free_edges(self.rules, among)
 
     def _fitness(self, start: Array, gains: Array) -> Fitness | None:
-        name = self.blueprint.fitness
+        name = self.settings.fitness
         if name == "cmi":
             return EdgeFitness(gains / self.table.weights.sum())
         if name in _SCORES:
@@ -255,9 +322,9 @@ class _MemberFitter:
         table = thin(table, max_rows(self.n_nodes, int(table.n_states[-1])), self.rng)
         order = np.argsort(table.codes[-1], kind="stable")
         table = take_rows(table, order, table.weights[order])
-        cells = _largest_table(self.rules, graph, self.blueprint.make_swarm is not None)
+        cells = _largest_table(self.rules, graph, self.settings.make_swarm is not None)
         blocks = make_blocks(
-            table, self.relevance, self.blueprint.smoothing, BACKOFF_STRENGTH, held_out, cells
+            table, self.relevance, self.settings.smoothing, held_out, self.whole_rows, cells
         )
         return make_row_fitness(blocks, graph, self.progress.batches)
 

@@ -1,0 +1,228 @@
+"""Decide what the sample weights mean, and how much evidence the rows hold.
+
+A score or a smoothed table takes each unit of weight for an independent row. So weights that have
+no scale, copied rows and grouped rows are rescaled here to their effective number.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .._counts.table import Table
+from .._jit import Array
+from .cells import Raw, to_numbers
+from .columns import Bins, Column
+from .twins import (
+    FEW_CELLS,
+    agreement,
+    beyond_chance,
+    could_be_copies,
+    hash_rows,
+    near_twins,
+    repeated_share,
+)
+
+# What the last variable is. Without a target, it is a column like the others.
+Target = Literal["class", "number"] | None
+
+_FEWEST_FOR_A_FACTOR = 20  # distinct rows in each class, for its counts' divisor to be no accident
+_COPIES_AGREE = 0.8  # Copies share their target. Rows that are equal by chance often do not.
+_TWINS_AGREE = 0.5
+# The share of the rows that must have a near twin. A target is harmed by fewer than a graph is.
+_TWINNED_WITH_TARGET = 0.05
+_TWINNED_WITHOUT = 0.3
+_COARSE_BINS = 4
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """How the rows were weighed."""
+
+    kind: str = "counts"  # or "importance"
+    whole_rows: bool = False  # Whether a row is one observation, whatever its weight.
+    class_weights: Array | None = None  # (n_classes,): the user's weight for one unit of ours
+    groups: Array | None = None  # (n_rows,), numbered from 0
+    correlation: float = 0.0  # between what two rows of a group tell
+
+
+class Weighed(NamedTuple):
+    rows: Array | None  # those that stay; None for all
+    weights: Array  # of those rows
+    weighting: Weighting
+
+
+class Encoded(NamedTuple):
+    """The training rows, encoded under the user's own weights."""
+
+    table: Table
+    columns: Sequence[Column]
+    raws: Sequence[Raw]  # of each column that has bins, at least
+    target: Target
+
+
+def weigh_rows(encoded: Encoded, choice: str, groups: Array | None, find_twins: bool) -> Weighed:
+    """Merge copies, find near twins if asked to, and rescale the weights.
+
+    ``choice`` is the ``weighting`` parameter.
+    """
+    table = encoded.table
+    if choice == "counts" and groups is None:
+        return Weighed(None, table.weights, Weighting())
+    labels = _labels(encoded)
+    n_labels = int(table.n_states[-1]) if encoded.target == "class" else 1
+    rows = None
+    weights = table.weights
+    are_counts = True
+    factors = np.ones(n_labels)
+    if choice != "counts":
+        cells = _cells(encoded)
+        rows, weights, are_counts, factors = _merge_copies(encoded, cells, choice, groups)
+        if groups is None and find_twins:
+            groups = _twin_groups(encoded, cells, rows)
+        elif groups is not None and rows is not None:
+            groups = groups[rows]
+    kept = slice(None) if rows is None else rows
+    kind = "counts" if are_counts and (factors == 1).all() else "importance"
+    if kind == "counts" and groups is None:
+        return Weighed(rows, weights, Weighting())
+
+    labels = labels[kept]
+    correlation = 0.0 if groups is None else _correlation(encoded, kept, groups)
+    # Kish's design effect: how much of the user's weight moves together with a row's.
+    together = factors[labels] if are_counts else weights
+    if groups is not None:
+        cell_of_row = np.unique_inverse(groups * np.int64(n_labels) + labels)[1]
+        group_weights = np.bincount(cell_of_row, weights)[cell_of_row]
+        together = correlation * group_weights + (1 - correlation) * together
+    totals = np.bincount(labels, weights, n_labels)
+    class_weights = np.bincount(labels, weights / totals[labels] * together, n_labels)
+    class_weights[totals == 0] = class_weights[totals > 0].mean()
+    # Single precision drops the rounding errors by which two scales would differ.
+    weights = (weights / class_weights[labels]).astype(np.float32).astype(np.float64)
+    weights = np.maximum(weights, 1e-30)
+    whole_rows = groups is not None or not (are_counts or (weights == 1).all())
+    return Weighed(rows, weights, Weighting(kind, whole_rows, class_weights, groups, correlation))
+
+
+def _merge_copies(
+    encoded: Encoded, cells: Array, choice: str, groups: Array | None
+) -> tuple[Array | None, Array, bool, Array]:
+    """The rows that stay, their weights, whether these count rows, and each class's common factor.
+
+    Whole weights on distinct rows are judged as the repeated rows that they stand for, so that a
+    table of counts and its expanded rows always get the same verdict.
+    """
+    weights = encoded.table.weights
+    labels = _labels(encoded)
+    no_factors = np.ones(int(encoded.table.n_states[-1]) if encoded.target == "class" else 1)
+    is_unweighted = bool((weights == 1).all())
+    hashes = hash_rows(cells)
+    if groups is not None:
+        hashes += hash_rows(groups.astype(np.int32)[None], len(cells))
+    if is_unweighted and not repeated_share(hashes):
+        return None, weights, choice == "auto", no_factors
+
+    _, firsts, sets, sizes = np.unique_all(hashes)
+    totals = np.bincount(sets, weights)
+    is_table = len(firsts) == len(weights) or len(weights) < FEW_CELLS
+    are_counts = choice == "auto" and (is_unweighted or (is_table and not (weights % 1).any()))
+    copies = totals if are_counts else sizes
+    factors = _common_factors(copies, labels[firsts], no_factors)
+    if _are_copies(encoded, cells, firsts, copies / factors[labels[firsts]]):
+        return firsts, totals, False, no_factors
+    if (factors > 1).any():
+        return firsts, totals, are_counts, factors
+    return None, weights, are_counts, no_factors
+
+
+def _common_factors(copies: Array, labels: Array, no_factors: Array) -> Array:
+    """By class, a number that divides every row's count. Chance would leave none above 1."""
+    if len(copies) < FEW_CELLS or copies.max() > 2**53:
+        return no_factors
+    counts = copies.astype(np.int64)
+    factors = no_factors * np.gcd.reduce(counts)
+    for label in np.flatnonzero(np.bincount(labels) >= _FEWEST_FOR_A_FACTOR):
+        factors[label] = np.gcd.reduce(counts[labels == label])
+    return factors
+
+
+def _are_copies(encoded: Encoded, cells: Array, firsts: Array, copies: Array) -> bool:
+    """Whether the distinct rows, ``firsts``, were copied and not drawn so often."""
+    if not could_be_copies(copies):
+        return False
+    cells = cells.take(firsts, axis=1)
+    if encoded.target is not None:
+        same_inputs = np.unique_inverse(hash_rows(cells[:-1]))[1]
+        if agreement(same_inputs, _coarse(encoded, -1)[firsts], copies) < _COPIES_AGREE:
+            return False
+        if _is_oversampled(copies, _labels(encoded)[firsts]):
+            return True
+    return beyond_chance(cells, copies)
+
+
+def _is_oversampled(copies: Array, labels: Array) -> bool:
+    """Whether most rows of one class repeat, while most rows of another occur once."""
+    n_rows = np.bincount(labels)
+    is_large = n_rows >= _FEWEST_FOR_A_FACTOR
+    single = np.bincount(labels, copies == 1)[is_large] / n_rows[is_large]
+    return bool(is_large.any() and single.min() < 0.25 and single.max() > 0.75)
+
+
+def _twin_groups(encoded: Encoded, cells: Array, rows: Array | None) -> Array | None:
+    kept = slice(None) if rows is None else rows
+    inputs = cells[: len(cells) - (encoded.target is not None), kept]
+    inputs = np.ascontiguousarray(inputs)
+    if encoded.target is None:
+        return near_twins(inputs, _TWINNED_WITHOUT)
+    groups = near_twins(inputs, _TWINNED_WITH_TARGET)
+    if groups is None or agreement(groups, _coarse(encoded, -1)[kept]) < _TWINS_AGREE:
+        return None
+    return groups
+
+
+def _correlation(encoded: Encoded, kept: Array | slice, groups: Array) -> float:
+    """Two rows tell the same about a pair of variables as far as they agree on both.
+
+    With a target, the pair is the target and a typical column. In a network, it is the pair that
+    agrees most, so that no edge is found for the grouping alone.
+    """
+    varying = np.flatnonzero(encoded.table.n_states > 1)
+    kappas = [agreement(groups, _coarse(encoded, node)[kept]) for node in varying]
+    if len(kappas) < 2:
+        return 0.0
+    if encoded.target is None:
+        return float(np.prod(sorted(kappas)[-2:]))
+    return float(kappas[-1] * np.median(kappas[:-1]))
+
+
+def _labels(encoded: Encoded) -> Array:
+    """Each row's class; 0 where there are no classes."""
+    codes = encoded.table.codes[-1]
+    return codes if encoded.target == "class" else np.zeros_like(codes)
+
+
+def _cells(encoded: Encoded) -> Array:
+    """The varying columns and any target, with numbers unbinned: (n_columns, n_rows)."""
+    table = encoded.table
+    varies = (table.n_states > 1) | table.has_gaps
+    varies[-1] |= encoded.target is not None or not varies.any()
+    cells = table.codes[varies].astype(np.int32)
+    for out, node in zip(cells, np.flatnonzero(varies)):
+        column = encoded.columns[node]
+        if isinstance(column, Bins) and not column.exact:
+            numbers = to_numbers(encoded.raws[node], column.unit) + 0.0  # Adding 0 turns -0 to 0.
+            bits = np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
+            out[:] = bits % np.uint64(2**31 - 1)
+    return cells
+
+
+def _coarse(encoded: Encoded, node: int) -> Array:
+    """A variable's codes, with a number's in a few bins, so that nearby values agree."""
+    codes = encoded.table.codes[node]
+    if not isinstance(encoded.columns[node], Bins) or encoded.table.n_states[node] <= _COARSE_BINS:
+        return codes
+    tally = np.bincount(codes, encoded.table.weights)
+    ranks = (np.cumsum(tally) - tally / 2) / tally.sum()
+    return (ranks * _COARSE_BINS).astype(np.uint8)[codes]
