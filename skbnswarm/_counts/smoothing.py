@@ -31,7 +31,7 @@ def probabilities(
         _back_off(rows, np.array(radices), 1.0, level_strength, float(rare_rows), scratch, table)
     else:
         _back_off(
-            rows, np.array([len(rows)]), smoothing * float(n_states), 0.0, 0.0, scratch, table
+            rows, np.array([len(rows)]), float(smoothing) * n_states, 0.0, 0.0, scratch, table
         )
     return table.reshape(counts.shape)
 

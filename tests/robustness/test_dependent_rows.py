@@ -61,12 +61,12 @@ def test_even_weights_of_any_size_and_even_copies_give_the_plain_model(make, row
     assert_allclose(make().fit(X.iloc[twice], y.iloc[twice]).predict_proba(X), expected, atol=1e-9)
 
 
-def test_uneven_weights_of_any_scale_give_one_model():
+def test_uneven_weights_of_any_scale_give_one_model(plain):
     weights = np.random.default_rng(0).integers(1, 9, 800)
     first, *others = (osi().fit(X, y, scale * weights) for scale in (1, 1e-4, 1000))
     for other in others:
         assert_allclose(other.predict_proba(X_TEST), first.predict_proba(X_TEST), atol=1e-6)
-    assert loss(first) < 0.41
+    assert loss(first) < loss(plain) + 0.01
 
 
 def test_balanced_weights_move_only_the_prior(plain, tmp_path):
