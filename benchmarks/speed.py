@@ -277,7 +277,7 @@ def reading(data: Path) -> None:
             [in_new_process(cost, reader, path) for cost in (reading_seconds, reading_megabytes)]
             for reader in (bn.read_table, pd.read_csv)
         )
-    for what, mine, other, most in zip(("seconds", "MB"), ours, theirs, (2, 3)):
+    for what, mine, other, most in zip(("seconds", "MB"), ours, theirs, (1.5, 3)):
         claim = f"read_table, 1,000,000 x 20, {what} ({mine:.4g}) over read_csv's ({other:.4g})"
         target(f"{claim} <= {most}", mine / other, mine <= most * other)
 

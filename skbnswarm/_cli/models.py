@@ -46,13 +46,13 @@ LEARNERS = {
 _MAX_INDICATORS = 50
 
 
-def open_model(path: Path) -> Any:
+def open_model(path: Path, encoding: str | None) -> Any:
     """The network in another program's file, or whatever a saved file holds."""
     if extension_of(path) not in NETWORK_FILES:
         return load(path)
     with suppress(ValueError):  # `save` takes any name, even model.net.
         return load(path)
-    return read_network(path)
+    return read_network(path, encoding)
 
 
 def make_model(name: str) -> Any:

@@ -25,6 +25,7 @@ def add_reading_options(parser: argparse.ArgumentParser, types: bool = True) -> 
         action=argparse.BooleanOptionalAction,
         help="whether the first row holds the names; without them, columns are x0, x1, ...",
     )
+    add("--header-rows", type=int, metavar="N", help="rows of names, then of units or questions")
     add("--skip-rows", type=int, default=0, metavar="N", help="lines above the table")
     add("--sheet", metavar="NAME", help="the Excel sheet, if there are several")
     add("--gaps", metavar="TEXT", help="what marks a gap, besides ? and an empty cell", **SEVERAL)
@@ -38,6 +39,9 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
     """The file that `models.open_model` takes."""
     about = f"a .skbn file from fit, learn or save, or a network: {', '.join(FORMATS)}, also as .gz"
     parser.add_argument("model", type=Path, metavar="MODEL", help=about)
+    parser.add_argument(
+        "--model-encoding", metavar="NAME", help="of another program's network, such as latin-1"
+    )
 
 
 def add_target_option(parser: argparse.ArgumentParser) -> None:
@@ -80,8 +84,8 @@ def read(
     find_dates = dtype is None
     if dtype is None:
         dtype = dict.fromkeys(args.text, str) | dict.fromkeys(args.dates, "datetime64[ns]")
-    names = "sep encoding decimal thousands header skip_rows sheet gaps drop".split()  # noqa: SIM905
-    given = {name: getattr(args, name) for name in names}
+    names = "sep encoding decimal thousands header header_rows skip_rows sheet gaps drop"
+    given = {name: getattr(args, name) for name in names.split()}
     reader = TableReader(dtype=dtype, find_dates=find_dates, keep=keep, **given)
     return reader.read(path).reset_index(drop=True)
 

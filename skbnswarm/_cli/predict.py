@@ -122,7 +122,7 @@ def _check_classifier(model: Any, args: argparse.Namespace) -> None:
 
 def _open(args: argparse.Namespace) -> tuple[Any, list[Column], str]:
     """A classifier or a network, the columns that it predicts from, and the one it predicts."""
-    model = models.open_model(args.model)
+    model = models.open_model(args.model, args.model_encoding)
     if hasattr(model, "classes_"):
         _check_classifier(model, args)
         return model, list(model_of(model).inputs), model.class_node_

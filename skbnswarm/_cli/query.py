@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if args.joint and not args.target:
         raise ValueError("--joint needs the nodes, as in --target A B.")
     console.announce_compiling()
-    model = models.open_model(args.model)
+    model = models.open_model(args.model, args.model_encoding)
     network = model if isinstance(model, BayesianNetwork) else model.network_
     evidence = _values("--evidence", args.evidence, network.nodes)
     likelihoods = _likelihoods(args.soft, network.nodes)

@@ -1,8 +1,9 @@
 """A network as a reader gathers it, with the checks and limits that hold for every format."""
 
 import math
+import warnings
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._limits import MAX_NODES, MAX_PARENTS, MAX_STATES, MAX_TABLE_CELLS, check
 from .spelling import LABELS, restore_column
 from .tokens import Vocabulary
 
-Parts = tuple[list[Column], list[list[int]], list[Array]]
+Parts = tuple[Sequence[Column], Sequence[Sequence[int]], Sequence[Array]]  # with parents, tables
 
 # A default row or a noisy-MAX node lets a small file ask for many large tables.
 MAX_FILE_CELLS = 4 * MAX_TABLE_CELLS
@@ -50,14 +51,14 @@ class DraftNode:
             raise ValueError(f"Variable {self.name!r} needs {count:,} {what}, but has {found}.")
         return words
 
-    def probabilities(self, text: str, count: int) -> Array:
+    def probabilities(self, text: str, count: int, most: float = 1 + TOLERANCE) -> Array:
         numbers = np.empty(count)
         for at, word in enumerate(self.entries(text, count, "probabilities")):
             try:
                 numbers[at] = number = float(word)
             except ValueError:
                 number = math.nan
-            if not 0 <= number <= 1 + TOLERANCE:
+            if not 0 <= number <= most:
                 raise ValueError(
                     f"Expected a probability of {self.name!r}, from 0 to 1, but found {word!r:.40}."
                 )
@@ -68,12 +69,15 @@ class DraftNode:
         self.rows.extend(range(math.prod(self.shape[:-1])))
         self.values.frombytes(table.tobytes())
 
-    def read_table(self, text: str) -> None:
-        self.add_table(self.probabilities(text, math.prod(self.shape)))
+    def read_table(self, text: str, most: float = 1 + TOLERANCE) -> None:
+        self.add_table(self.probabilities(text, math.prod(self.shape), most))
 
 
 class DraftNetwork:
-    def __init__(self) -> None:
+    """With `takes_weights`, as in Hugin, a row need not sum to 1."""
+
+    def __init__(self, takes_weights: bool = False) -> None:
+        self._takes_weights = takes_weights
         self.names = Vocabulary()
         self._nodes: dict[str, DraftNode] = {}
         self._cells = 0
@@ -115,7 +119,8 @@ class DraftNetwork:
     def check_spaced(self, parents: list[str]) -> None:
         """Refuse a list of names with only spaces between them, if it can be read two ways."""
         for name in parents:
-            if len(words := name.split()) > 1 and all(word in self._nodes for word in words):
+            words = name.split()
+            if len(words) > 1 and all(word in self._nodes for word in words):
                 raise ValueError(
                     f"The parent {name!r} could also be the parents {words}. "
                     "Give it a name without spaces."
@@ -129,8 +134,25 @@ class DraftNetwork:
             raise ValueError(f"Two variables have the same name in their {LABELS} properties.")
         graph = {node.name: [parent.name for parent in node.parents or []] for node in nodes}
         parents_first(graph)
-        parents = [[self.names.codes[parent] for parent in own] for own in graph.values()]
-        return [node.column for node in nodes], parents, [_table(node) for node in nodes]
+        parents = [[self.names.codes[parent] for parent in names] for names in graph.values()]
+        tables = [_listed_rows(node) for node in nodes]
+        strays = [
+            (node, table, row)
+            for node, table in zip(nodes, tables)
+            for row in stray_rows(table)[:1]
+        ]
+        for node, table, row in strays:
+            if not (self._takes_weights and table.sum(axis=1).all()):
+                row = table.sum(axis=1).argmin() if self._takes_weights else row
+                raise ValueError(f"{_name_row(node, row)} sums to {table[row].sum():.6g}, not 1.")
+        if strays:
+            node, table, row = strays[0]
+            warnings.warn(
+                f"{_name_row(node, row)} sums to {table[row].sum():.6g}, not 1. Such rows, in "
+                f"{len(strays)} table(s), are taken as weights and divided by their sums.",
+                stacklevel=5,
+            )
+        return [node.column for node in nodes], parents, list(map(_normalised, nodes, tables))
 
 
 def unsupported(name: str, kind: str) -> ValueError:
@@ -146,14 +168,15 @@ def stray_rows(rows: Array) -> Array:
     errors = np.abs(rows.sum(axis=1) - 1)
     stray = np.flatnonzero(errors > TOLERANCE)
     for places in (2, 3, 4):  # A long row can stray further: eight times 0.13 is 1.04.
-        own = rows[stray]
-        rounded = (own == own.round(places)).all(axis=1)
-        slack = np.count_nonzero(own, axis=1) * 0.5 / 10**places + 1e-9
+        doubted = rows[stray]
+        rounded = (doubted == doubted.round(places)).all(axis=1)
+        slack = np.count_nonzero(doubted, axis=1) * 0.5 / 10**places + 1e-9
         stray = stray[~(rounded & (errors[stray] <= slack))]
     return stray
 
 
-def _table(child: DraftNode) -> Array:
+def _listed_rows(child: DraftNode) -> Array:
+    """Of shape (parents' configurations, states)."""
     if child.parents is None:
         raise ValueError(f"Variable {child.name!r} has no probability block.")
     *sizes, n_states = child.shape
@@ -166,14 +189,17 @@ def _table(child: DraftNode) -> Array:
     table = np.empty((len(times), n_states))
     table[:] = child.default or 0.0
     table[rows] = np.reshape(child.values, (-1, n_states))
+    return table
+
+
+def _normalised(child: DraftNode, table: Array) -> Array:
+    """The rows divided by their sums, with an axis for each parent."""
     sums = table.sum(axis=1)
-    if len(stray := stray_rows(table)):
-        raise ValueError(f"{_name_row(child, stray[0])} sums to {sums[stray[0]]:.6g}, not 1.")
     sums[np.abs(sums - 1) < 1e-12] = 1  # A table that we wrote comes back bit for bit.
     table /= sums[:, None]
     # Drop the second state that `spell` gave to each variable with only one.
-    real = tuple(slice(member.column.n_states) for member in [*child.parents, child])
-    if child.column.n_states < n_states:
+    real = tuple(slice(member.column.n_states) for member in [*(child.parents or []), child])
+    if child.column.n_states < table.shape[1]:
         table[:, 0] = 1
     return np.ascontiguousarray(table.reshape(child.shape)[real])
 

@@ -2,15 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from .._encoding.columns import Column
-from .._jit import Array
 from .._limits import MAX_PARENTS, MAX_STATES
 from .drafts import DraftNetwork, Parts, unsupported
-from .file_bytes import decode
 from .spelling import SpeltNode, grid_places, spell
-from .tokens import Syntax, Tokens
+from .tokens import Syntax, Tokens, decode
 
 _STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 _COMMENT = r"%[^\n]*+"
@@ -22,13 +19,15 @@ _SYNTAX = Syntax(
 )
 _STRINGS = re.compile(rf"((?:{_STRING}|{_COMMENT}|[\s,]++)*+)\)(?=\s*+;)")
 _REST_OF_LIST = re.compile(r"((?:(?!\)\s*+;)[^{}])*+)\)(?=\s*+;)")
+_LARGEST_WEIGHT = 1e100
 _OTHER_KINDS = ("continuous", "decision", "utility", "function", "instance", "temporal")
 _RESERVED = {"net", "class", "node", "potential", "data", "states", "label", "position", "name"}
 _RESERVED |= {"id", "software", "true", "false", "and", "or", "not", "if", *_OTHER_KINDS}
 
 
-def parse_hugin(data: bytes) -> Parts:
-    tokens, draft = Tokens(decode(data, "Hugin"), _SYNTAX), DraftNetwork()
+def parse_hugin(data: bytes, encoding: str | None = None) -> Parts:
+    tokens = Tokens(decode(data, encoding, "Hugin"), _SYNTAX)
+    draft = DraftNetwork(takes_weights=True)
     try:
         if tokens.accept("class"):
             tokens.heading("the class's name")
@@ -37,6 +36,8 @@ def parse_hugin(data: bytes) -> Parts:
                 if not _read_block(tokens, draft):
                     _read_attribute(tokens)
         while tokens.next:
+            if tokens.next == "class":
+                raise ValueError("There is a second class. Have Hugin save it as one flat .net.")
             if not _read_block(tokens, draft):
                 raise tokens.unexpected("'net', 'node' or 'potential'")
     except ValueError as error:
@@ -47,7 +48,8 @@ def parse_hugin(data: bytes) -> Parts:
 def _read_block(tokens: Tokens, draft: DraftNetwork) -> bool:
     """Read a block, if one comes next."""
     tokens.accept("discrete")
-    if (kind := tokens.next) in _OTHER_KINDS:
+    kind = tokens.next
+    if kind in _OTHER_KINDS:
         tokens.accept(kind)
         tokens.accept("node")
         raise unsupported(tokens.word("a node's name"), kind)
@@ -82,10 +84,12 @@ def _read_attributes(tokens: Tokens) -> dict[str, str]:
 def _read_node(tokens: Tokens, draft: DraftNetwork) -> None:
     name = tokens.heading("a node's name")
     tokens.expect("{")
-    states, attributes = list[str](), dict[str, str]()
+    states: list[str] = []
+    attributes = {}
     while not tokens.accept("}"):
         if tokens.accept("states"):
             states = _read_states(tokens)
+            tokens.expect(";")
         else:
             key, value = _read_attribute(tokens)
             attributes[key] = value.strip('"')
@@ -95,20 +99,20 @@ def _read_node(tokens: Tokens, draft: DraftNetwork) -> None:
 def _read_states(tokens: Tokens) -> list[str]:
     tokens.expect("=")
     tokens.expect("(")
-    if (text := tokens.take(_STRINGS)) is not None:
+    text = tokens.take(_STRINGS)
+    if text is not None:
         found = (match.group() for match in re.finditer(f"{_STRING}|{_COMMENT}", text))
-        strings = itertools.islice((own for own in found if own[0] == '"'), MAX_STATES + 1)
-        states = [re.sub(r'\\(["\\])', r"\1", string[1:-1]) for string in strings]
-    elif (text := tokens.take(_REST_OF_LIST)) is None:
+        strings = itertools.islice((word for word in found if word[0] == '"'), MAX_STATES + 1)
+        return [re.sub(r'\\(["\\])', r"\1", string[1:-1]) for string in strings]
+    text = tokens.take(_REST_OF_LIST)
+    if text is None:
         raise tokens.unexpected("states that end with ');'")
-    elif '"' not in text:  # pyAgrum quotes nothing.
-        states = text.split(maxsplit=MAX_STATES)
-    elif (text := text.strip())[0] == text[-1] == '"':  # bnlearn and pgmpy escape nothing.
-        states = re.split(r'"\s++"', text[1:-1], maxsplit=MAX_STATES)
-    else:
-        raise ValueError("Each state must be in quotes.")
-    tokens.expect(";")
-    return states
+    text = text.strip()
+    if '"' not in text:  # pyAgrum quotes nothing.
+        return text.split(maxsplit=MAX_STATES)
+    if text[0] == text[-1] == '"':  # bnlearn and pgmpy escape nothing.
+        return re.split(r'"\s++"', text[1:-1], maxsplit=MAX_STATES)
+    raise ValueError("Each state must be in quotes.")
 
 
 def _implied_states(attributes: dict[str, str]) -> list[str]:
@@ -123,16 +127,15 @@ def _implied_states(attributes: dict[str, str]) -> list[str]:
 
 def _read_potential(tokens: Tokens, draft: DraftNetwork) -> None:
     tokens.expect("(")
-    name, parents = tokens.label(draft.names, "a node's name"), list[str]()
+    name = tokens.label(draft.names, "a node's name")
     if not tokens.accept("|") and tokens.next != ")" and name in draft.names.codes:
         raise tokens.unexpected(f"'|' or ')' after {name!r} (a joint table cannot be read)")
-    while len(parents) <= MAX_PARENTS and not tokens.accept(")"):
-        parents.append(tokens.label(draft.names, "a parent's name or ')'"))
+    parents = tokens.labels(draft.names, "a parent's name", ")", MAX_PARENTS)
     draft.check_spaced(parents)
     child = draft.family(name, parents)
     attributes = _read_attributes(tokens)
     if "data" in attributes:
-        child.read_table(_flat(attributes["data"]))
+        child.read_table(_flat(attributes["data"]), most=_LARGEST_WEIGHT)
     elif "model_data" in attributes:
         raise unsupported(name, "expression")
     else:
@@ -144,12 +147,17 @@ def _flat(value: str) -> str:
     return re.sub(_COMMENT, "", value).translate(str.maketrans("(),", "   "))
 
 
-def hugin_lines(
-    columns: Sequence[Column], parents: Sequence[Sequence[int]], tables: Sequence[Array]
-) -> Iterator[str]:
-    nodes = spell(columns, parents, tables, reserved=_RESERVED)
+def hugin_lines(parts: Parts) -> Iterator[str]:
+    yield from ("net", "{", "  node_size = (120 40);", "}", *_blocks(parts))
+
+
+def hugin_class_lines(parts: Parts) -> Iterator[str]:
+    yield from ("class unknown", "{", "  inputs = ();", "  outputs = ();", *_blocks(parts), "}")
+
+
+def _blocks(parts: Parts) -> Iterator[str]:
+    nodes = spell(*parts, reserved=_RESERVED)
     places = grid_places(nodes)
-    yield from ("net", "{", "  node_size = (120 40);", "}")
     for node in nodes:
         states = " ".join(f'"{state}"' for state in node.states)
         yield from (f"node {node.name}", "{", f"  states = ({states});")

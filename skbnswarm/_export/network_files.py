@@ -1,55 +1,75 @@
-"""A network's file, in the format that its name says."""
+"""A network's file, in the format that its name says. A name that ends in ``.gz`` means gzip."""
 
+import gzip
+import io
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Iterable
 from os import PathLike
+from typing import NamedTuple
 
-from .._encoding.columns import Column
-from .._jit import Array
-from .bif_reader import parse_bif
-from .bif_writer import bif_lines
+from .._files import extension_of, replacing
+from .._limits import MAX_BIF_BYTES, check_limit
+from .bif import bif_lines, parse_bif
 from .drafts import Parts
-from .file_bytes import read_bytes, write_lines
-from .hugin import hugin_lines, parse_hugin
+from .hugin import hugin_class_lines, hugin_lines, parse_hugin
 from .xdsl import parse_xdsl, xdsl_lines
 from .xmlbif import parse_xmlbif, xmlbif_lines
 
-# By extension: what parses a file's bytes, and what gives its lines.
+
+class Format(NamedTuple):
+    parse: Callable[[bytes, str | None], Parts]  # takes a file's bytes and their encoding
+    lines: Callable[[Parts], Iterable[str]]
+
+
 FORMATS = {
-    ".bif": (parse_bif, bif_lines),
-    ".xml": (parse_xmlbif, xmlbif_lines),
-    ".bifxml": (parse_xmlbif, xmlbif_lines),
-    ".xmlbif": (parse_xmlbif, xmlbif_lines),
-    ".net": (parse_hugin, hugin_lines),
-    ".xdsl": (parse_xdsl, xdsl_lines),
+    ".bif": Format(parse_bif, bif_lines),
+    ".xml": Format(parse_xmlbif, xmlbif_lines),
+    ".bifxml": Format(parse_xmlbif, xmlbif_lines),
+    ".xmlbif": Format(parse_xmlbif, xmlbif_lines),
+    ".net": Format(parse_hugin, hugin_lines),
+    ".oobn": Format(parse_hugin, hugin_class_lines),
+    ".xdsl": Format(parse_xdsl, xdsl_lines),
 }
 
 
-def read_network_file(path: str | PathLike[str]) -> Parts:
-    """The columns, the parents and the tables."""
-    extension, gzipped = _format_of(path)
-    parse, _ = FORMATS[extension]
-    return parse(read_bytes(path, gzipped))
+def read_network_file(
+    path: str | PathLike[str], encoding: str | None, extension: str | None = None
+) -> Parts:
+    """The network in a file of the format that this extension, or else its own, stands for."""
+    parse = FORMATS[extension or _format_of(path)].parse
+    path = os.path.expanduser(path)
+    check_limit(os.stat(path).st_size, MAX_BIF_BYTES, "The file has {} bytes")
+    try:
+        with gzip.open(path) if _is_gzipped(path) else open(path, "rb") as file:
+            data = file.read(MAX_BIF_BYTES + 1)  # Neither gzip nor a pipe has a size to check.
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path} is not a whole gzip file: {error}") from None
+    check_limit(len(data), MAX_BIF_BYTES, "The file holds at least {} bytes")
+    return parse(data, encoding)
 
 
 def write_network_file(
-    path: str | PathLike[str],
-    columns: Sequence[Column],
-    parents: Sequence[Sequence[int]],
-    tables: Sequence[Array],
+    path: str | PathLike[str], parts: Parts, extension: str | None = None
 ) -> None:
-    extension, gzipped = _format_of(path)
-    _, lines = FORMATS[extension]
-    write_lines(path, lines(columns, parents, tables), gzipped)
+    """Characters past ASCII, which only XML is given, become references."""
+    lines = FORMATS[extension or _format_of(path)].lines(parts)
+    with replacing(path) as draft, draft.open("wb") as raw:
+        # With no name and no time in it, the same network gives the same bytes.
+        stream = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if _is_gzipped(path) else raw
+        with io.TextIOWrapper(stream, "ascii", "xmlcharrefreplace", newline="\n") as file:
+            file.writelines(f"{line}\n" for line in lines)
 
 
-def _format_of(path: str | PathLike[str]) -> tuple[str, bool]:
-    """The format's extension, and whether the file is gzipped."""
-    name = os.fspath(path).lower()
-    for extension in FORMATS:
-        if name.removesuffix(".gz").endswith(extension):
-            return extension, name.endswith(".gz")
-    raise ValueError(
-        f"Cannot tell the format of {os.fspath(path)}: its name must end with one of "
-        f"{', '.join(FORMATS)}, which .gz may follow. from_bif and to_bif take any name."
-    )
+def _is_gzipped(path: str | PathLike[str]) -> bool:
+    return extension_of(path).endswith(".gz")
+
+
+def _format_of(path: str | PathLike[str]) -> str:
+    extension = extension_of(path).removesuffix(".gz")
+    if extension not in FORMATS:
+        raise ValueError(
+            f"Cannot tell the format of {os.fspath(path)}: its name must end with one of "
+            f"{', '.join(FORMATS)}, which .gz may follow. from_bif and to_bif take any name."
+        )
+    return extension

@@ -62,7 +62,8 @@ def spell(
     reserved: Set[str] = frozenset(),
 ) -> list[SpeltNode]:
     """The nodes as they are written. ``digits`` is for states, and ``reserved`` for names."""
-    if continuous := [column.name for column in columns if isinstance(column, Continuous)]:
+    continuous = [column.name for column in columns if isinstance(column, Continuous)]
+    if continuous:
         raise ValueError(
             "BIF, XMLBIF, Hugin and GeNIe files are written with discrete nodes only, but these "
             f"are continuous: {listing(continuous)}. Use skbnswarm.save, or learn the network "
@@ -71,7 +72,7 @@ def spell(
     names = identifiers([column.name for column in columns], "node", False, reserved)
     # Other readers refuse a variable with one state, so it gets a second that never occurs.
     labels = [[*column.states, *["unused"] * (column.n_states == 1)] for column in columns]
-    states = [identifiers(own, "s", digits) for own in labels]
+    states = [identifiers(texts, "s", digits) for texts in labels]
     return [
         SpeltNode(
             names[node],
@@ -87,7 +88,9 @@ def spell(
 def grid_places(nodes: Sequence[SpeltNode]) -> dict[str, tuple[int, int]]:
     """Where an editor shows each node, in pixels from the top left. Parents are listed first."""
     graph = {node.name: list(node.parents) for node in nodes}
-    depths, widths, places = dict[str, int](), Counter[int](), {}
+    depths: dict[str, int] = {}
+    widths: Counter[int] = Counter()
+    places = {}
     for name in parents_first(graph):
         depth = depths[name] = max((depths[parent] + 1 for parent in graph[name]), default=0)
         places[name] = (30 + 150 * widths[depth], 30 + 100 * depth)
@@ -114,7 +117,8 @@ def restore_column(name: str, states: list[str], properties: Iterable[tuple[str,
     remedy = f"Delete its {LABELS} properties to read the file's own labels."
     try:
         kept = json.loads(bytes.fromhex(labels))
-        column, written = from_record(kept["column"]), kept["states"]
+        column = from_record(kept["column"])
+        written = kept["states"]
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise ValueError(f"The labels of {name!r} are damaged ({error}). {remedy}") from None
     if written != states or max(2, column.n_states) != len(states) or not column.states:
@@ -157,5 +161,5 @@ def _plain(text: str, prefix: str, digits: bool, reserved: Set[str]) -> str:
 def _padded(table: Array) -> Array:
     if 1 not in table.shape:
         return table
-    *parents, own = [(0, int(size == 1)) for size in table.shape]
-    return np.pad(np.pad(table, [*parents, (0, 0)], mode="edge"), [*[(0, 0)] * len(parents), own])
+    *parents, child = [(0, int(size == 1)) for size in table.shape]
+    return np.pad(np.pad(table, [*parents, (0, 0)], mode="edge"), [*[(0, 0)] * len(parents), child])

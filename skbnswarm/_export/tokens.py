@@ -1,12 +1,13 @@
 """Split text into words and marks."""
 
+import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 _PHRASE = re.compile(r"[^{\n]++(?=\s*+\{)")
 _END_OF_LABEL = re.compile(r"[\s,|)]|\Z")
-_EMPTY_LABEL = re.compile(r"(?:(?<=\()|\s*+,)\s*+(?=[,)])")
+_EMPTY_LABEL = re.compile(r"((?<=\()|\s*+,)\s*+(?=[,)])")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,22 @@ class Syntax:
     space: re.Pattern[str]  # with comments
     token: re.Pattern[str]
     statement: re.Pattern[str]  # up to the semicolon that ends it
+
+
+def decode(data: bytes, encoding: str | None, kind: str) -> str:
+    """The text of a file of this kind, which is UTF-8 by default."""
+    remedy = "Name its encoding, such as encoding='latin-1' (--model-encoding latin-1)."
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8").read()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"This is not a {kind} file in {encoding or 'UTF-8'}: line {line} holds the byte "
+            f"{error.object[error.start]:#x}. {remedy}"
+        ) from None
+    except LookupError:
+        raise ValueError(f"There is no encoding called {encoding!r}. {remedy}") from None
+    return text.removeprefix("\ufeff")
 
 
 class Vocabulary:
@@ -45,7 +62,8 @@ class Tokens:
     """A cursor in text. ``next`` is the coming token, which is empty at the end."""
 
     def __init__(self, text: str, syntax: Syntax) -> None:
-        self._text, self._syntax = text, syntax
+        self._text = text
+        self._syntax = syntax
         self._start = 0
         self._move(0)
 
@@ -84,20 +102,28 @@ class Tokens:
     def heading(self, what: str) -> str:
         """Take the name before a brace: one word, or else the rest of the line."""
         one_word = self._text.startswith("{", self._after_space(self._end))
-        if one_word or not (match := _PHRASE.match(self._text, self._start)):
+        match = None if one_word else _PHRASE.match(self._text, self._start)
+        if not match:
             return self.word(what)
         self._move(match.end())
         return match.group().strip()
 
     def label(self, vocabulary: Vocabulary, what: str) -> str:
         """Take a declared label, quoted or not; failing that, any word."""
-        if "" in vocabulary.codes and (match := _EMPTY_LABEL.match(self._text, self._previous)):
-            self._move(match.end())
+        if "" in vocabulary.codes and self.take(_EMPTY_LABEL) is not None:
             return ""
-        if label := vocabulary.longest_at(self._text, self._start):
+        label = vocabulary.longest_at(self._text, self._start)
+        if label:
             self._move(self._start + len(label))
             return label
         return self.word(what)
+
+    def labels(self, vocabulary: Vocabulary, what: str, end: str, most: int) -> list[str]:
+        """As `words`, for labels."""
+        found: list[str] = []
+        while len(found) <= most and not self.accept(end):
+            found.append(self.label(vocabulary, f"{what} or {end!r}" if end else what))
+        return found
 
     def take(self, pattern: re.Pattern[str]) -> str | None:
         """If the pattern matches right after the last token, take that and give its first group."""
@@ -128,7 +154,8 @@ class Tokens:
 
     def _move(self, place: int) -> None:
         self._previous = place
-        self._taken, self._start = self._start, self._after_space(place)
+        self._taken = self._start
+        self._start = self._after_space(place)
         match = self._syntax.token.match(self._text, self._start)
         self.next = match.group() if match else self._text[self._start : self._start + 1]
         self._end = self._start + len(self.next)

@@ -3,13 +3,12 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
 import numpy as np
 
-from .._encoding.columns import Column
 from .._jit import Array
 from .._limits import MAX_PARENTS
 from .drafts import DraftNetwork, DraftNode, Parts, stray_rows, unsupported
@@ -22,8 +21,9 @@ _ORDER = "skbnswarm_order"
 _NAMES = Syntax("", re.compile(r"\s*+"), re.compile(r"\S++"), re.compile(""))
 
 
-def parse_xdsl(data: bytes) -> Parts:
-    tree, draft = parse_xml(data, "GeNIe", "smile"), DraftNetwork()
+def parse_xdsl(data: bytes, encoding: str | None = None) -> Parts:
+    tree = parse_xml(data, encoding, "GeNIe", "smile")
+    draft = DraftNetwork()
     elements = sorted(tree.findall("nodes/*"), key=_place_in_order)
     temporal = {element.get("id") for element in tree.findall("dynamic/*")}
     for element in elements:
@@ -35,8 +35,8 @@ def parse_xdsl(data: bytes) -> Parts:
         states = [state.get("id", "") for state in element.findall("state")]
         draft.declare(name, states, _properties(element).items())
     # Every size is checked before any table is built.
-    nodes = [draft.family(own.get("id", ""), _parents(own, draft)) for own in elements]
-    by_pyagrum = any("aGrUM" in own.get("app", "") for own in tree.findall("extensions/genie"))
+    nodes = [draft.family(node.get("id", ""), _parents(node, draft)) for node in elements]
+    by_pyagrum = any("aGrUM" in genie.get("app", "") for genie in tree.findall("extensions/genie"))
     for element, node in zip(elements, nodes):
         if element.tag == "cpt":
             node.add_table(_listed_table(element, node, first_parent_fastest=by_pyagrum))
@@ -45,7 +45,7 @@ def parse_xdsl(data: bytes) -> Parts:
         else:
             node.add_table(_noisy_max_table(element, node))
     parts = draft.finish()
-    if by_pyagrum and any(len(own) > 1 for own in parts[1]):
+    if by_pyagrum and any(len(parents) > 1 for parents in parts[1]):
         warnings.warn(
             "pyAgrum wrote this file, and up to 3.3.1 at least it orders the rows of an XDSL table "
             "unlike GeNIe. They were read in pyAgrum's order. Its .bif and .net files are safer.",
@@ -55,7 +55,7 @@ def parse_xdsl(data: bytes) -> Parts:
 
 
 def _properties(element: Element) -> dict[str, str]:
-    return {own.get("id", ""): own.text or "" for own in element.findall("property")}
+    return {item.get("id", ""): item.text or "" for item in element.findall("property")}
 
 
 def _place_in_order(element: Element) -> float:
@@ -64,9 +64,8 @@ def _place_in_order(element: Element) -> float:
 
 
 def _parents(element: Element, draft: DraftNetwork) -> list[str]:
-    tokens, parents = Tokens(only_text(element, "parents"), _NAMES), list[str]()
-    while tokens.next and len(parents) <= MAX_PARENTS:
-        parents.append(tokens.label(draft.names, "a parent's name"))
+    tokens = Tokens(only_text(element, "parents"), _NAMES)
+    parents = tokens.labels(draft.names, "a parent's name", "", MAX_PARENTS)
     draft.check_spaced(parents)
     return parents
 
@@ -93,12 +92,14 @@ def _noisy_max_table(element: Element, node: DraftNode) -> Array:
     strengths = node.entries(only_text(element, "strengths"), sum(sizes), "strengths")
     text = only_text(element, "parameters")
     rows = node.probabilities(text, (sum(sizes) + 1) * n_states).reshape(-1, n_states)
-    if len(stray := stray_rows(rows)):
+    stray = stray_rows(rows)
+    if len(stray):
         total = rows[stray[0]].sum()
         raise ValueError(f"Noisy-MAX parameters of {node.name!r} sum to {total:.6g}, not 1.")
-    # The chance of drawing each state or a later one.
+    # The probability of drawing each state or a later one.
     tails = np.cumsum(rows[:, ::-1], axis=1)[:, ::-1] / rows.sum(axis=1, keepdims=True)
-    joint, start = tails[-1], 0
+    joint = tails[-1]
+    start = 0
     for size in sizes:
         # A parent's rows are in the order in which its strengths list its states.
         order = strengths[start : start + size]
@@ -110,11 +111,10 @@ def _noisy_max_table(element: Element, node: DraftNode) -> Array:
     return np.abs(np.diff(joint, append=0))
 
 
-def xdsl_lines(
-    columns: Sequence[Column], parents: Sequence[Sequence[int]], tables: Sequence[Array]
-) -> Iterator[str]:
-    nodes = spell(columns, parents, tables, digits=False)  # Its words need no escaping.
-    places, order = grid_places(nodes), {node.name: at for at, node in enumerate(nodes)}
+def xdsl_lines(parts: Parts) -> Iterator[str]:
+    nodes = spell(*parts, digits=False)  # Its words need no escaping.
+    places = grid_places(nodes)
+    order = {node.name: at for at, node in enumerate(nodes)}
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield from ('<smile version="1.0" id="unknown" numsamples="10000">', "  <nodes>")
     for name in places:
@@ -130,7 +130,7 @@ def xdsl_lines(
     yield from ("  </nodes>", "  <extensions>")
     yield '    <genie version="1.0" app="skbnswarm" name="unknown">'
     for name, (x, y) in places.items():
-        title = "".join(filter(str.isprintable, str(columns[order[name]].name))).strip()
+        title = "".join(filter(str.isprintable, str(parts[0][order[name]].name))).strip()
         yield f'      <node id="{name}">'
         yield f"        <name>{escape(title or name)}</name>"
         yield '        <interior color="e5f6f7" />'

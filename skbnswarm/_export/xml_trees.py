@@ -6,13 +6,16 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from .._limits import check_limit
+from .tokens import decode
 
 MAX_XML_ELEMENTS = 2**22  # In memory, an empty element is many times its size in the file.
 
 
-def parse_xml(data: bytes, kind: str, root: str) -> Element:
+def parse_xml(data: bytes, encoding: str | None, kind: str, root: str) -> Element:
     """The tree, with tags and the names of attributes in lower case. Entities are refused."""
-    builder, parser, counter = TreeBuilder(), expat.ParserCreate(), itertools.count(1)
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
+    counter = itertools.count(1)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         check_limit(next(counter), MAX_XML_ELEMENTS, "The file has at least {} elements")
@@ -28,9 +31,12 @@ def parse_xml(data: bytes, kind: str, root: str) -> Element:
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
-        parser.Parse(data, True)
+        parser.Parse(decode(data, encoding, kind) if encoding else data, True)
     except expat.ExpatError as error:
-        raise ValueError(f"The {kind} file is not valid XML: {error}.") from None
+        raise ValueError(
+            f"The {kind} file is not valid XML: {error}. If it is not in the encoding that it "
+            "declares, name the right one with encoding (--model-encoding)."
+        ) from None
     except (ValueError, LookupError) as error:  # The second is for an unknown encoding.
         raise ValueError(f"Line {parser.CurrentLineNumber} of the {kind} file: {error}") from None
     tree = builder.close()

@@ -14,10 +14,8 @@ from sklearn.utils import check_random_state
 from .._encoding.columns import Column
 from .._encoding.continuous import Continuous, numbers_of
 from .._encoding.frames import as_table, encode, is_frame, raw_columns, row_index
-from .._export.bif_reader import read_bif
-from .._export.bif_writer import write_bif
 from .._export.dot import dot_text
-from .._export.network_files import write_network_file
+from .._export.network_files import read_network_file, write_network_file
 from .._extras import require
 from .._graph.separation import blanket, connected_nodes
 from .._inference.choice import posterior_of, row_posteriors_of
@@ -539,7 +537,7 @@ class BayesianNetwork(PickledByPublicName):
             (Hugin) or ``.xdsl`` (GeNIe), each also with ``.gz``.
         """
         self._warn_of_caveat()
-        write_network_file(path, self._coded.columns, self._coded.parents, self._coded.tables)
+        write_network_file(path, (self._coded.columns, self._coded.parents, self._coded.tables))
 
     def to_bif(self, path: str | PathLike[str]) -> None:
         """Write a BIF file, which pgmpy, pyAgrum and bnlearn can read.
@@ -550,18 +548,22 @@ class BayesianNetwork(PickledByPublicName):
         Parameters
         ----------
         path : str or path
+            Any name. One that ends in ``.gz`` gives a compressed file.
         """
         self._warn_of_caveat()
-        write_bif(path, self._coded.columns, self._coded.parents, self._coded.tables)
+        parts = (self._coded.columns, self._coded.parents, self._coded.tables)
+        write_network_file(path, parts, ".bif")
 
     @classmethod
-    def from_bif(cls, path: str | PathLike[str]) -> "BayesianNetwork":
+    def from_bif(cls, path: str | PathLike[str], encoding: str | None = None) -> "BayesianNetwork":
         """Read a BIF file.
 
         Parameters
         ----------
         path : str or path
-            A file in UTF-8.
+            Any name. One that ends in ``.gz`` is a compressed file.
+        encoding : str, optional
+            By default UTF-8.
 
         Returns
         -------
@@ -572,7 +574,7 @@ class BayesianNetwork(PickledByPublicName):
         ValueError
             If the file is not a valid network, or is past a limit. The message says where.
         """
-        return cls(*read_bif(path))
+        return cls(*read_network_file(path, encoding, ".bif"))
 
     def __repr__(self) -> str:
         return f"<BayesianNetwork: {len(self._coded.columns)} nodes, {len(self.edges)} edges>"

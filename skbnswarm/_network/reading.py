@@ -6,14 +6,16 @@ from .._export.network_files import read_network_file
 from .network import BayesianNetwork
 
 
-def read_network(path: str | PathLike[str]) -> BayesianNetwork:
+def read_network(path: str | PathLike[str], encoding: str | None = None) -> BayesianNetwork:
     """Read a network that this or another program wrote.
 
     Parameters
     ----------
     path : str or path
         Its extension gives the format: ``.bif``, ``.xml``, ``.bifxml`` or ``.xmlbif`` (XMLBIF),
-        ``.net`` (Hugin) or ``.xdsl`` (GeNIe), each also with ``.gz``.
+        ``.net`` or ``.oobn`` (Hugin) or ``.xdsl`` (GeNIe), each also with ``.gz``.
+    encoding : str, optional
+        By default UTF-8, or what an XML file declares.
 
     Returns
     -------
@@ -36,4 +38,4 @@ def read_network(path: str | PathLike[str]) -> BayesianNetwork:
     ...     read_network(pathlib.Path(folder, "net.xdsl")).edges
     [('class', 'x0')]
     """
-    return BayesianNetwork(*read_network_file(path))
+    return BayesianNetwork(*read_network_file(path, encoding))

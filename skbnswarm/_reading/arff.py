@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil.relativedelta import relativedelta
 
 from .column_types import convert
 from .decoding import read_pieces
@@ -35,15 +36,18 @@ class _Attribute(NamedTuple):
     values: list[str]  # The nominal values, or the date's format if it has one.
 
 
-def read_arff(path: Path, encoding: str) -> pd.DataFrame:
+def read_arff(path: Path, encoding: str, gaps: list[str]) -> pd.DataFrame:
     """An ARFF file, with the types that it declares."""
     with closing(read_pieces(path, encoding)) as pieces:
         lines = _tokenized(pieces)
         attributes = _read_header(lines)
-        rows, numbers, is_weighted = [], [], False
+        rows = []
+        numbers = []
+        is_weighted = False
         for number, line, tokens in lines:
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
-                tokens, is_weighted = tokens[:-3], True
+                tokens = tokens[:-3]
+                is_weighted = True
             rows.append(_read_row(number, line, tokens, attributes))
             numbers.append(number)
     if is_weighted:
@@ -52,6 +56,7 @@ def read_arff(path: Path, encoding: str) -> pd.DataFrame:
     columns = {}
     for attribute, cells in zip(attributes, zip(*rows)):
         column = FileColumn(attribute.name, pa.array(cells, pa.string()), places)
+        column.mark_gaps(set(gaps))
         columns[attribute.name] = _typed(column, attribute)
     return pd.DataFrame(columns)
 
@@ -124,7 +129,8 @@ def _read_row(
 
 def _read_sparse_row(number: int, tokens: list[str], attributes: list[_Attribute]) -> list[Any]:
     """What is left out is zero: for a nominal attribute, its first value."""
-    places, values = tokens[1:-1:2], tokens[2:-1:2]
+    places = tokens[1:-1:2]
+    values = tokens[2:-1:2]
     are_places = all(place.isdecimal() and int(place) < len(attributes) for place in places)
     if tokens[-1] != "}" or len(places) != len(values) or not are_places:
         raise _error(number, "is not a sparse row, such as {0 1.5, 3 yes}")
@@ -152,6 +158,13 @@ def _typed(column: FileColumn, attribute: _Attribute) -> Any:
     return values if attribute.kind == "date" else values.astype(float)
 
 
+def _in_javas_century(moment: datetime) -> datetime:
+    """Java puts a year of two digits within the last 80 years or the next 20."""
+    start = datetime.now() - relativedelta(years=80)
+    moment += relativedelta(year=start.year + (moment.year - start.year) % 100)
+    return moment + relativedelta(years=100) if moment.replace(tzinfo=None) < start else moment
+
+
 def _iso_dates(column: FileColumn, pattern: str) -> Any:
     """The column's dates, which follow a pattern of Java's, in ISO 8601."""
 
@@ -160,12 +173,14 @@ def _iso_dates(column: FileColumn, pattern: str) -> Any:
             return (field[0] if field[1] is None else field[1] or "'").replace("%", "%%")
         return _DATE_CODES.get(field[0]) or _DATE_CODES.get(field[2], field[0])
 
-    form, dates = _DATE_FIELD.sub(code, pattern), {}
+    form = _DATE_FIELD.sub(code, pattern)
+    dates = {}
     for text in pc.unique(column.texts).drop_null().to_pylist():
         try:
-            dates[text] = datetime.strptime(text, form).isoformat()
+            moment = datetime.strptime(text, form)
         except (ValueError, re.error):
             raise ValueError(
                 f"{column.place_of(text)}, which is not a date as {pattern}."
             ) from None
+        dates[text] = (_in_javas_century(moment) if "%y" in form else moment).isoformat()
     return pa.array(map(dates.get, column.texts.to_pylist()), pa.string())

@@ -16,8 +16,9 @@ from .grid import FileColumn, Grid, Texts, first_values, without
 from .notation import GAPS, Notation
 from .number_columns import among_values, read_numbers
 
-_NATIVE = ("integer", "floating", "mixed-integer-float", "boolean", "datetime")
+_NATIVE = ("integer", "floating", "mixed-integer-float", "boolean", "datetime", "timedelta")
 _TRUTH = dict.fromkeys(["true", "t", "1"], True) | dict.fromkeys(["false", "f", "0"], False)
+_WANTED = {"date": "a date like 2024-01-31", "duration": "a duration", "bool": "true or false"}
 _NO_DATES = pa.array(["0000-00-00", "0000-00-00 00:00:00"])  # As MySQL has them.
 
 
@@ -111,15 +112,15 @@ def _as_kind(column: FileColumn, kind: str) -> pd.Series:
     texts = without(among_values(column), _NO_DATES)
     distinct = _distinct(texts)
     if kind == "date":
-        values, wanted = pd.Series(read_dates(distinct, column.name)), "a date like 2024-01-31"
+        values = pd.Series(read_dates(distinct, column.name))
         with suppress(pd.errors.OutOfBoundsDatetime):  # The unit that this pandas gives to dates.
             values = values.astype(pd.to_datetime(["2024-01-31"]).dtype)
     elif kind == "duration":
-        values, wanted = pd.Series(pd.to_timedelta(distinct, errors="coerce")), "a duration"
+        values = pd.Series(pd.to_timedelta(distinct, errors="coerce"))
     else:
         truths = [_TRUTH.get(text.lower()) for text in distinct]
-        values, wanted = pd.Series(truths, dtype=object).infer_objects(), "true or false"
+        values = pd.Series(truths, dtype=object).infer_objects()
     if values.isna().any():
-        raise column.refusal(distinct[int(np.argmax(values.isna()))], wanted)
-    positions = pc.index_in(texts, pa.array(distinct, pa.string())).fill_null(-1).to_numpy()
+        raise column.refusal(distinct[int(np.argmax(values.isna()))], _WANTED[kind])
+    positions = pc.index_in(texts, pa.array(distinct, texts.type)).fill_null(-1).to_numpy()
     return values.reindex(positions).reset_index(drop=True).infer_objects()

@@ -11,7 +11,9 @@ from .remedies import option
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 LONGEST_LINE = 2**24
-_PIECE = 2**18
+# The first pieces are searched for the layout. Later ones are large: each costs a call to Arrow.
+_FIRST_PIECE = 2**18
+_PIECE = 2**22
 
 
 def read_pieces(path: Path, encoding: str) -> Generator[str, None, None]:
@@ -22,9 +24,11 @@ def read_pieces(path: Path, encoding: str) -> Generator[str, None, None]:
     )
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as file:
-            piece = file.read(_PIECE).removeprefix("\ufeff")
+            size = _FIRST_PIECE
+            piece = file.read(size).removeprefix("\ufeff")
             while piece:
-                if "\0" in piece or "\0" in (rest := file.readline(LONGEST_LINE)):
+                rest = "" if "\0" in piece else file.readline(LONGEST_LINE)
+                if "\0" in piece or "\0" in rest:
                     raise ValueError(
                         f"The file is not {encoding} text: it holds zero bytes. {remedy}"
                     )
@@ -34,7 +38,8 @@ def read_pieces(path: Path, encoding: str) -> Generator[str, None, None]:
                     )
                 piece += rest
                 yield piece if piece.endswith("\n") else piece + "\n"
-                piece = file.read(_PIECE)
+                piece = file.read(size)
+                size = min(2 * size, _PIECE)
     except UnicodeError as error:
         raise ValueError(f"The file is not {encoding} text. {remedy}") from error
     except LookupError as error:

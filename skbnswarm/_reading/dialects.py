@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,9 @@ _SAMPLE_LINES = 200
 _IN_QUOTES = r'"(?:[^"]++|"")*+"'
 _IN_APOSTROPHES = r"'(?:[^'\\\n]++|\\.)*+'"
 # The rules and the count of rows that database shells print around a result.
-_ORNAMENT = re.compile(r"(?=.*?---)[-+|:,; \t]+|\(\d+ rows?(?: affected)?\)|\d+ rows? in set.*")
+_ORNAMENT = re.compile(
+    r"(?=[-+|:,; \t]*?---)[-+|:,; \t]+|\(\d+ rows?(?: affected)?\)|\d+ rows? in set.*"
+)
 _BARE_WORDS = {"NA", "NULL", "TRUE", "FALSE", "true", "false", "NaN", "Inf", "inf", *"eENTZ"}
 
 
@@ -47,7 +50,8 @@ class Dialect:
 
     @cached_property
     def _padding(self) -> re.Pattern[str]:
-        quoted, sep = _IN_APOSTROPHES if self.escape else _IN_QUOTES, re.escape(self.sep)
+        quoted = _IN_APOSTROPHES if self.escape else _IN_QUOTES
+        sep = re.escape(self.sep)
         if self.sep == " ":
             return re.compile(rf"(?<!\S)({quoted})|(?<![^\n])[ \t]+|[ \t]+$|[ \t]*( )[ \t]*", re.M)
         return re.compile(rf"(?<![^{sep}\n]) *+({quoted})() *(?=[{sep}\n])")
@@ -79,9 +83,18 @@ class Dialect:
         """Whether a row is part of the table."""
         return not self.holds_nothing(self.sep.join(row.cells))
 
+    def count_lines_before_last_row(self, lines: list[str]) -> int:
+        """Where to cut tidy lines, so that no quoted cell is cut in two."""
+        reader = self.split(lines)
+        try:
+            return ([0] + [reader.line_num for _ in reader])[-2]
+        except csv.Error:  # A cell past the limit, whose line `rows` will name.
+            return len(lines)
+
     def rows(self, lines: list[str], skipped: int, is_whole: bool = True) -> Iterator[Row]:
         """The rows of tidy lines. Unless these are the whole file, the last may be cut short."""
-        reader, start = self.split(lines), 0
+        reader = self.split(lines)
+        start = 0
         try:
             for cells in reader:
                 end = reader.line_num
@@ -124,13 +137,12 @@ def lines_of(text: str) -> list[str]:
 def quotes_all_text(head: str) -> bool:
     """Whether every text is in quotes, as R writes it, so that a bare NA can only be a gap."""
     bare = re.sub(_IN_QUOTES, " ", head).partition('"')[0]
-    return '"' in head and set(re.findall(r"[^\W\d]+", bare)) <= _BARE_WORDS
+    return '"' in head and all(word[0] in _BARE_WORDS for word in re.finditer(r"[^\W\d]+", bare))
 
 
 def find_dialect(head: str, sep: str | None) -> Dialect:
     """The dialect of a file that starts with this text."""
-    lines = [line for line in lines_of(head) if not Dialect(" ").holds_nothing(line)]
-    sample = "".join(lines[:_SAMPLE_LINES])
+    sample = "".join(islice(filterfalse(Dialect(" ").holds_nothing, lines_of(head)), _SAMPLE_LINES))
     if sep is None:
         return _infer_separator(sample)
     sep = _NAMED.get(sep, sep)
@@ -184,7 +196,8 @@ def _cut(sample: str, dialect: Dialect) -> list[list[str]]:
     """The sample's rows. One whose quotes do not fit this separator counts as a single cell."""
     if dialect.sep != " ":
         sample = re.sub(f'" +(?=[{dialect.sep}\n])', '"', sample)
-    reader, rows = dialect.split(lines_of(dialect.tidy(sample)), strict=True), []
+    reader = dialect.split(lines_of(dialect.tidy(sample)), strict=True)
+    rows = []
     while True:
         try:
             rows.append(next(reader))

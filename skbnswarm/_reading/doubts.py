@@ -27,7 +27,8 @@ def warn_of_totals(columns: list[FileColumn]) -> None:
     for column in columns:
         if column.numbers is not None and not np.isnan(column.numbers[-1]):
             return
-        if word := column.texts[-1].as_py():
+        word = column.texts[-1].as_py()
+        if word:
             is_sum = loosely(word).rstrip(":") in ("total", "totals", "grand total", "sum")
             if is_sum and column.line_of(word) == column.lines[-1]:
                 warnings.warn(
@@ -41,12 +42,13 @@ def warn_of_totals(columns: list[FileColumn]) -> None:
 def warn_of_doubts(column: FileColumn) -> None:
     """Warn of a text column that holds dates, or two spellings of a value."""
     texts = column.few_values or first_values(column.texts, SAMPLE_ROWS)
+    twins = _twins(column.few_values or [])  # In free text, variants are normal.
     if look_like_dates([text for text in texts if text not in GAP_WORDS]):
         doubt = (
             f"looks like dates, but is read as text. For dates, written as 2024-01-31, pass "
             f"{as_dates(column.name)}"
         )
-    elif twins := _twins(column.few_values or []):  # In free text, variants are normal.
+    elif twins:
         first, second = (f"{text!r:.60} on line {column.line_of(text)}" for text in twins)
         doubt = f"has {first} and {second}, which count as two values. Spell them alike"
     else:
@@ -59,6 +61,7 @@ def warn_of_doubts(column: FileColumn) -> None:
 def _twins(texts: list[str]) -> tuple[str, str] | None:
     spellings: dict[str, str] = {}
     for text in texts:
-        if (first := spellings.setdefault(loosely(text), text)) != text:
+        first = spellings.setdefault(loosely(text), text)
+        if first != text:
             return first, text
     return None

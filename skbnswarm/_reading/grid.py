@@ -52,7 +52,8 @@ class FileColumn:
     def few_values(self) -> list[str] | None:
         """The distinct texts, unless they are too many for categories."""
         for texts in (self.texts[: 10 * _MOST_CATEGORIES], self.texts):
-            if len(distinct := pc.unique(texts).drop_null()) > _MOST_CATEGORIES:
+            distinct = pc.unique(texts).drop_null()
+            if len(distinct) > _MOST_CATEGORIES:
                 return None
         return distinct.to_pylist()
 
@@ -66,9 +67,9 @@ class FileColumn:
         """Make null of these texts."""
         if self.few_values is None:
             self.texts = without(self.texts, pa.array(marks, pa.string()))
-        elif gaps := marks.intersection(self.few_values):
-            self.texts = without(self.texts, pa.array(gaps, pa.string()))
-            self.few_values = [text for text in self.few_values if text not in gaps]
+        elif not marks.isdisjoint(self.few_values):
+            self.texts = without(self.texts, pa.array(marks, pa.string()))
+            self.few_values = [text for text in self.few_values if text not in marks]
 
     def stored_numbers(self) -> Array:
         """The cells that the file stores as numbers, which have no notation; NaN for the others."""

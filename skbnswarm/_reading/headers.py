@@ -1,20 +1,32 @@
 """Find a table's header among its first rows, and name its columns."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from numbers import Integral
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .grid import FileColumn, Grid, Row, any_of
-from .notation import GAP_WORDS, GAPS
+from .notation import DASHES, NO_VALUE, is_like_a_number
 from .remedies import NO_HEADER, list_option, option
 
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*+(?:[eE][-+]?\d+)?")
-_NO_VALUE = {*GAPS, *GAP_WORDS}
+_FEWEST_NUMBERS = 3  # that show a column to hold numbers
+_ROWS_PER_CATEGORY = 5  # that show a column to hold a few answers
+_FEWEST_ANSWERS = 20
+
+
+class Layout(NamedTuple):
+    """The options of `read_table` that say where a table's header and rows are."""
+
+    skip_rows: int
+    header: bool | None
+    header_rows: int | None
+    drop: Sequence[str | int]
+    gaps: Sequence[str]
+    may_be_numbers: Callable[[str], bool]
 
 
 def find_column(key: str | int, names: Sequence[str]) -> str:
@@ -33,11 +45,9 @@ def counts_rows(labels: Sequence[str]) -> bool:
     return any(all(text == str(n) for n, text in enumerate(labels, first)) for first in (0, 1))
 
 
-def count_titles(
-    rows: list[Row], header: bool | None, drop: Sequence[str | int], is_spaced: bool = False
-) -> int:
+def count_titles(rows: list[Row], layout: Layout, is_spaced: bool = False) -> int:
     """How many rows stand above the header, where only one row can be it; otherwise 0."""
-    if header is False or len(rows) < 3:
+    if layout.header is False or len(rows) < 3:
         return 0
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda width: (widths[width], width))
@@ -48,8 +58,9 @@ def count_titles(
         return len(row.cells) == width and (_n_filled(row) > n_used / 2 or names_one_column)
 
     count = next((place for place, row in enumerate(rows) if can_be_header(row)), 0)
-    titles, table = rows[:count], [row for row in rows[count:] if len(row.cells) == width]
-    if not titles or len(table) < 2 or _drops_unnamed(rows[0], drop):
+    titles = rows[:count]
+    table = [row for row in rows[count:] if len(row.cells) == width]
+    if not titles or len(table) < 2 or _drops_unnamed(rows[0], layout.drop):
         return 0
     above = [row for row in titles if len(row.cells) == len(titles[0].cells)]
     if len(above) > 2 and _n_filled(above[0]) > 1 and _names_numbers(above):  # Another table.
@@ -61,11 +72,12 @@ def count_titles(
     return count if (stands_apart or are_phrases) and not _looks_like_data(table) else 0
 
 
-def split_header(rows: list[Row], header: bool | None) -> tuple[Row | None, list[Row]]:
+def split_header(rows: list[Row], layout: Layout) -> tuple[Row | None, list[Row]]:
     """The row of names, if there is one, and the others. Refuses a first row that is in doubt."""
     if not rows:
         raise ValueError("The file holds no table.")
     first = rows[0]
+    header = layout.header
     if header is False:
         if sum(_words_above_numbers(rows)) > 1 and _names_numbers(rows):
             raise ValueError(
@@ -73,6 +85,10 @@ def split_header(rows: list[Row], header: bool | None) -> tuple[Row | None, list
                 f"line with {option('skip_rows', first.line)}."
             )
         return None, rows
+    n_header_rows = layout.header_rows or _count_qualtrics_rows(rows)
+    if n_header_rows > 1:
+        header = True
+        rows = [first, *rows[n_header_rows:]]
     if header is None and _looks_like_data(rows) and not _is_as_pandas_writes(rows):
         raise ValueError(
             f"Line {first.line} looks like data, not column names. If the file has no header, "
@@ -87,7 +103,52 @@ def split_header(rows: list[Row], header: bool | None) -> tuple[Row | None, list
             f"Lines {first.line} and {second.line} can both be the header. Pass "
             f"{option('skip_rows', second.line - 1)} or header=True (--header)."
         )
+    if layout.header_rows is None:
+        _refuse_rows_of_descriptions(first, rows[1:], layout)
     return first, rows[1:]
+
+
+def _count_qualtrics_rows(rows: list[Row]) -> int:
+    """Qualtrics ends its header with a row that says so. Any other header is one row."""
+    for count, row in enumerate(rows[1:3], 2):
+        if all(cell.startswith('{"ImportId":') for cell in row.cells):
+            return count
+    return 1
+
+
+def _refuse_rows_of_descriptions(names: Row, rows: list[Row], layout: Layout) -> None:
+    """Refuse first rows that may hold units or questions: read as data, they would go unnoticed.
+
+    They have no number, and in several columns of numbers or of a few answers they have a text
+    that never comes again.
+    """
+    no_value = NO_VALUE.union(layout.gaps)
+    doubt = None
+    for count, row in enumerate(rows[:2], 1):
+        if any(map(is_like_a_number, row.cells)):
+            break
+        strangers: dict[str, str] = {}
+        for name, cell, *below in zip(names.cells, row.cells, *(r.cells for r in rows[count:])):
+            values = [value for value in below if value not in no_value]
+            if cell in no_value or len(values) < _FEWEST_NUMBERS:
+                continue
+            if cell in values:
+                strangers.clear()
+                break
+            are_numbers = layout.may_be_numbers(name) and all(map(is_like_a_number, values))
+            are_answers = len(values) >= max(_FEWEST_ANSWERS, _ROWS_PER_CATEGORY * len(set(values)))
+            if are_numbers or are_answers:
+                strangers[name] = cell
+        words = [name for name, cell in strangers.items() if not DASHES.fullmatch(cell)]
+        if len(strangers) > 1 and words:
+            doubt = (
+                f"Line {row.line} looks like a row of units or questions: it has "
+                f"{strangers[words[0]]!r:.60} above the values of {words[0]!r}. To leave it out, "
+                f"pass {option('header_rows', count + 1)}; if it is data, "
+                f"{option('header_rows', 1)}."
+            )
+    if doubt:
+        raise ValueError(doubt)
 
 
 def name_columns(columns: list[FileColumn], names: Row | None, drop: Sequence[str | int]) -> Grid:
@@ -139,13 +200,18 @@ def _drops_unnamed(row: Row, drop: Sequence[str | int]) -> bool:
     return bool(unnamed) and all(f"x{place}" in drop or place in drop for place in unnamed)
 
 
+def _has_number(cell: str) -> bool:
+    """In a header, inf is a name."""
+    return is_like_a_number(cell) and not cell.isalpha()
+
+
 def _words_above_numbers(rows: list[Row]) -> list[bool]:
     """For each column of numbers that has a value in the first row, whether that is a word."""
     found = []
     for first, *below in zip(*(row.cells for row in rows)):
-        values = [cell for cell in below if cell not in _NO_VALUE]
-        if first not in _NO_VALUE and values and all(map(_NUMBER.fullmatch, values)):
-            found.append(any(map(str.isalpha, first)) and not _NUMBER.fullmatch(first))
+        values = [cell for cell in below if cell not in NO_VALUE]
+        if first not in NO_VALUE and values and all(map(is_like_a_number, values)):
+            found.append(any(map(str.isalpha, first)) and not _has_number(first))
     return found
 
 
@@ -157,7 +223,7 @@ def _names_numbers(rows: list[Row]) -> bool:
 def _looks_like_data(rows: list[Row]) -> bool:
     others = [row.cells for row in rows[1:] if row.cells != rows[0].cells]
     like_data = sum(
-        bool(_NUMBER.fullmatch(first)) or first in below
+        _has_number(first) or first in below
         for first, *below in zip(rows[0].cells, *others)
         if first
     )
@@ -181,7 +247,8 @@ def _can_label_rows(columns: list[FileColumn]) -> bool:
     first, *others = columns
     if not others and (first.numbers is not None or pc.all(pc.utf8_is_digit(first.texts)).as_py()):
         return True
-    joined = pc.binary_join_element_wise(*(column.texts for column in columns), pa.scalar("\0"))
+    separator = pa.scalar("\0", first.texts.type)
+    joined = pc.binary_join_element_wise(*(column.texts for column in columns), separator)
     return len(pc.unique(joined)) == len(joined)
 
 

@@ -18,23 +18,31 @@ GAP_WORDS = tuple(
     {form for word in _WORDS.split() for form in (word, word.lower(), word.upper(), word.title())}
 )
 
+NO_VALUE = {*GAPS, *GAP_WORDS}
+DASHES = re.compile(r"[-–—.]+|#[A-Za-z/0!?]+")  # May be a gap, or Excel's way to show a zero.
+
 LONG_CODE = 16  # Digits that a float would not keep.
 _UNITS = "%$€£¥"
-_LONGEST_DRESSED = 60
-_DRESSED = re.compile(
-    r"['(]?[-+−]?[$€£¥]?\s?[-−]?"
-    r"(?:\d{1,3}(?:,\d\d)*(?P<mark>[.,'’\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
-    r"|\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s?[%$€£¥]?[-)]?"
+# The one grammar of numbers. A `Notation` rewrites such a text to the plain form that Arrow reads.
+_DIGITS = r"(?:\d+\.?|\d*\.\d+)(?:[eE][-+]?\d+)?"
+_PLAIN = rf"^[-+]?(?:{_DIGITS}|(?i:inf|infinity))$"
+_GROUPS = r"\d{1,3}(?:,\d\d)*(?P<mark>[.,'’\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
+_NUMBER = re.compile(
+    rf"['(]?[-+−]?[$€£¥]?\s?[-−]?(?:{_GROUPS}|{_DIGITS}|\d*,\d+(?:[eE][-+]?\d+)?)\s?[{_UNITS}]?[-)]?"
+    rf"|{_PLAIN}"
 )
-_PLAIN = re.compile(r"(?i)[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?)", re.ASCII)
 _PROBE = 50
 
 
 def is_like_a_number(text: str) -> bool:
     """Whether this is a number in some notation, perhaps with a currency or a per cent sign."""
-    return bool(
-        _PLAIN.fullmatch(text) or (len(text) <= _LONGEST_DRESSED and _DRESSED.fullmatch(text))
-    )
+    return bool(_NUMBER.fullmatch(text))
+
+
+def has_long_codes(texts: Texts) -> bool:
+    """Long codes, such as card numbers, would lose digits as floats and merge."""
+    is_long = pc.greater_equal(pc.binary_length(texts), LONG_CODE)
+    return any_of(is_long) and any_of(pc.and_(is_long, pc.ascii_is_decimal(texts)))
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,9 @@ class Notation:
 
     def numbers(self, texts: Texts) -> Array | None:
         """The numbers that the texts spell, with NaN for null; None unless they all spell one."""
-        if self.decimal == "." and "." not in self.thousands:
-            numbers = _cast(texts)
-            if numbers is not None:
-                return numbers
+        numbers = self.plain_numbers(texts)
+        if numbers is not None:
+            return numbers
         probe = first_values(texts, _PROBE)
         if not all(map(is_like_a_number, probe)):
             return None
@@ -58,10 +65,12 @@ class Notation:
             return None
         return _cast(self.plain(_without_unit(texts, unit)))
 
+    def plain_numbers(self, texts: Texts) -> Array | None:
+        """As `numbers`, if the texts have no groups, units or brackets."""
+        return _cast(self._with_point(texts))
+
     def plain(self, texts: Texts) -> Texts:
         """The texts with a decimal point and no groups. One in another notation stays no number."""
-        if self.decimal == "," and not any_of(pc.match_substring_regex(texts, "[^-0-9,e]")):
-            return pc.replace_substring(texts, ",", ".")
         texts = pc.replace_substring(texts, "−", "-")  # The typographic minus sign.
         # Accounts have (1.50) and 1.50- for -1.50. With no decimals, these could be codes.
         amount = rf"([^-()]*\{self.decimal}\d+)"
@@ -72,14 +81,17 @@ class Notation:
             grouped = rf"^[-+]?[1-9]\d{{0,2}}(,\d\d)*({mark}\d{{3}})+(\{self.decimal}\d*)?$"
             bare = pc.replace_substring_regex(texts, mark, "")
             texts = pc.if_else(pc.match_substring_regex(texts, grouped), bare, texts)
-        if self.decimal == ",":
-            texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
-        return texts
+        return self._with_point(texts)
 
-    def misfits(self, texts: list[str]) -> list[str]:
+    def misfits(self, texts: Texts) -> list[str]:
         """Those of the texts that are not plain numbers in this notation."""
-        plain = self.plain(pa.array(texts, pa.string())).to_pylist()
-        return [text for text, cell in zip(texts, plain) if not _PLAIN.fullmatch(cell)]
+        fits = pc.match_substring_regex(self.plain(texts), _PLAIN)
+        return texts.filter(pc.invert(fits)).to_pylist()
+
+    def _with_point(self, texts: Texts) -> Texts:
+        if self.decimal == ".":
+            return texts
+        return pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
 
 
 def notations(decimal: str | None, thousands: str | None) -> list[Notation]:
@@ -111,7 +123,7 @@ def _without_unit(texts: Texts, unit: str) -> Texts:
 
 def _cast(texts: Texts) -> Array | None:
     # Arrow is slow to fail on many cells, so the first few are tried alone.
-    if not all(text is None or _PLAIN.fullmatch(text) for text in texts[:_PROBE].to_pylist()):
+    if not pc.all(pc.match_substring_regex(texts[:_PROBE], _PLAIN), min_count=0).as_py():
         return None
     try:
         numbers = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)

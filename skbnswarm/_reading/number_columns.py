@@ -1,6 +1,5 @@
 """Find the columns of numbers, in the one notation that fits them all."""
 
-import re
 import warnings
 from collections.abc import Mapping
 
@@ -11,13 +10,11 @@ import pyarrow.compute as pc
 from .._jit import Array
 from .doubts import look_like_dates
 from .grid import SAMPLE_ROWS, FileColumn, Texts, any_of, first_values, without
-from .notation import GAP_WORDS, LONG_CODE, Notation, is_like_a_number
-from .remedies import NO_HEADER, as_text, list_option, option
+from .notation import DASHES, GAP_WORDS, Notation, has_long_codes, is_like_a_number
+from .remedies import as_text, list_option, option
 
 _GAP_WORDS = pa.array([*GAP_WORDS, "None"])
 _NUMBERS_PER_WORD = 10  # With more distinct numbers than this to a word, the word is a stray.
-_FEWEST_UNDER_UNITS = 3
-_DASHES = re.compile(r"[-–—.]+|#[A-Za-z/0!?]+")  # May be a gap, or Excel's way to show a zero.
 
 
 def read_numbers(
@@ -35,8 +32,8 @@ def read_numbers(
         elif has_semicolons:
             _warn_if_points_may_group(columns, readings[0])
     best = max(range(len(readings)), key=lambda place: len(readings[place]))
-    found, other = readings[best], readings[-1 - best]
-    _refuse_a_row_of_units(columns, found, notations[best])
+    found = readings[best]
+    other = readings[-1 - best]
     for column in columns:
         name = column.name
         if name not in found:
@@ -46,7 +43,7 @@ def read_numbers(
     return {
         column.name: found[column.name]
         for column in columns
-        if column.name in found and (column.name in kinds or not _has_long_codes(column.texts))
+        if column.name in found and (column.name in kinds or not has_long_codes(column.texts))
     }
 
 
@@ -57,7 +54,8 @@ def among_values(column: FileColumn) -> Texts:
 
 def _may_hold_numbers(column: FileColumn) -> bool:
     """A cheap look, which spares a column of words the search for numbers."""
-    if (few := column.few_values) is not None:
+    few = column.few_values
+    if few is not None:
         is_a_scale = "None" in few and len(few) - 1 <= _NUMBERS_PER_WORD  # Such as None, 1, 2.
         return not few or (any(map(is_like_a_number, few)) and not is_a_scale)
     start = pc.unique(column.texts[: 10 * SAMPLE_ROWS]).drop_null()[:SAMPLE_ROWS].to_pylist()
@@ -80,7 +78,8 @@ def _read_all(
         values = notation.numbers(_written(column))
         if values is None:
             continue
-        if column.stored is not None and not np.isnan(stored := column.stored_numbers()).all():
+        stored = column.stored_numbers()
+        if not np.isnan(stored).all():
             values = np.where(np.isnan(stored), values, stored)
             if ((values == np.floor(values)) & (np.abs(values) < 2**53)).all():
                 values = values.astype(np.int64)
@@ -94,10 +93,7 @@ def _has_commas(column: FileColumn, is_read: bool) -> bool:
     """Whether the column has a say against the decimal point."""
     if not is_read and not all(map(is_like_a_number, first_values(_written(column), 50))):
         return False
-    texts = column.texts
-    # Searching Arrow's bytes is far quicker than searching cell by cell.
-    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
-    return any(b"," in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    return any_of(pc.match_substring(column.texts, ","))
 
 
 def _warn_if_points_may_group(columns: list[FileColumn], found: Mapping[str, Array]) -> None:
@@ -106,7 +102,7 @@ def _warn_if_points_may_group(columns: list[FileColumn], found: Mapping[str, Arr
     for column in columns:
         if column.name in found and found[column.name].dtype.kind == "f":
             pointed = [text for text in first_values(_written(column), SAMPLE_ROWS) if "." in text]
-            if Notation(",", ".").misfits(pointed):
+            if Notation(",", ".").misfits(pa.array(pointed, pa.string())):
                 return
             if pointed and not doubted:
                 doubted = column.place_of(pointed[0])
@@ -115,29 +111,6 @@ def _warn_if_points_may_group(columns: list[FileColumn], found: Mapping[str, Arr
             f"{doubted}, which is read as a fraction. If the point marks thousands, pass "
             f"{option('decimal', ',')}; if not, {option('decimal', '.')}.",
             stacklevel=7,
-        )
-
-
-def _refuse_a_row_of_units(
-    columns: list[FileColumn], found: Mapping[str, Array], notation: Notation
-) -> None:
-    """Refuse a first row that has no number, and words above several columns of numbers."""
-    if any(not np.isnan(values[:1]).all() for values in found.values()):
-        return
-    units = {}
-    for column in columns:
-        texts = _written(column)
-        if column.name in found or len(texts) <= _FEWEST_UNDER_UNITS or not texts[0].is_valid:
-            continue
-        if not is_like_a_number(texts[0].as_py()) and notation.numbers(texts[1:]) is not None:
-            units[column.name] = texts[0].as_py()
-    words = [name for name, unit in units.items() if not _DASHES.fullmatch(unit)]
-    if len(units) > 1 and words:
-        line = int(columns[0].lines[0])
-        raise ValueError(
-            f"Line {line} looks like a row of units or a second header: it has "
-            f"{units[words[0]]!r:.60} above the numbers of {words[0]!r}. Delete that line, or, to "
-            f"do without the names, pass {option('skip_rows', line)} and {NO_HEADER}."
         )
 
 
@@ -152,12 +125,6 @@ def _refuse_if_readings_differ(column: FileColumn, one: Array, other: Array, has
         )
 
 
-def _has_long_codes(texts: Texts) -> bool:
-    """Long codes, such as card numbers, would lose digits as floats and merge."""
-    is_long = pc.greater_equal(pc.binary_length(texts), LONG_CODE)
-    return any_of(is_long) and any_of(pc.and_(is_long, pc.ascii_is_decimal(texts)))
-
-
 def _keeping(column: FileColumn, has_to: bool) -> str:
     """Text is no way out for a column that has to hold numbers."""
     return "" if has_to else f" To read the column as text, pass {as_text(column.name)}."
@@ -166,18 +133,18 @@ def _keeping(column: FileColumn, has_to: bool) -> str:
 def _refuse_if_meant_as_numbers(column: FileColumn, notation: Notation, has_to: bool) -> None:
     """Refuse a column of numbers that a spelling, or a few cells, would silently turn into text."""
     distinct = pc.unique(among_values(column)).drop_null()
-    odd = notation.misfits(pc.unique(_written(column)).drop_null().to_pylist())
+    odd = notation.misfits(pc.unique(_written(column)).drop_null())
     if not odd or (not has_to and look_like_dates(distinct.to_pylist())):
         return
     dressed = [text for text in odd if is_like_a_number(text)]
     words = [text for text in odd if not is_like_a_number(text)]
     n_numbers = len(distinct) - len(words)
     is_meant = n_numbers > 0 and (
-        n_numbers > _NUMBERS_PER_WORD * len(words) or all(map(_DASHES.fullmatch, words))
+        n_numbers > _NUMBERS_PER_WORD * len(words) or all(map(DASHES.fullmatch, words))
     )
     if is_meant and words:
         is_first = column.line_of(words[0]) == column.lines[0]
-        units = " If that line holds units, delete it." if is_first else ""
+        units = f" If that line holds units, pass {option('header_rows', 2)}." if is_first else ""
         raise ValueError(
             f"{column.place_of(words[0])}, among numbers.{units} If it marks a gap, pass "
             f"{list_option('gaps', *words[:5])}.{_keeping(column, has_to)}"

@@ -18,9 +18,10 @@ from .decoding import OPENERS
 from .delimited import read_delimited
 from .doubts import warn_of_totals
 from .grid import FileColumn, Grid
-from .headers import find_column
+from .headers import Layout, find_column
 from .notation import is_like_a_number, notations
 from .parquet import read_parquet
+from .statistics_files import STATISTICS_FILES, read_statistics_file
 from .workbooks import read_workbook
 
 _MANY_COLUMNS = 50
@@ -34,13 +35,14 @@ def read_table(
     decimal: str | None = None,
     thousands: str | None = None,
     header: bool | None = None,
+    header_rows: int | None = None,
     skip_rows: int = 0,
     sheet: str | None = None,
     gaps: Sequence[str] = (),
     drop: Sequence[str | int] = (),
     dtype: Mapping[Any, Any] | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, Parquet, Excel or ARFF into a DataFrame.
+    """Read delimited text, Parquet, Excel, ARFF, Stata, SPSS or SAS into a DataFrame.
 
     What R, pandas, Excel, a database or Weka writes needs no options. Empty cells and ``?`` are
     gaps, and so are ``NA``, ``NULL`` and the like among numbers. A first column with no name is
@@ -50,8 +52,9 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        The extension picks the reader: ``.parquet``, ``.xlsx``, ``.arff``, and delimited text for
-        any other. Text and ARFF may be compressed (``.gz``, ``.bz2``, ``.xz``).
+        The extension picks the reader: ``.parquet``, ``.xlsx``, ``.arff``, ``.dta``, ``.sav``,
+        ``.sas7bdat``, ``.xpt``, and delimited text for any other. Text and ARFF may be compressed
+        (``.gz``, ``.bz2``, ``.xz``).
     sep : str, optional
         One character, ``"tab"``, or ``"space"`` for runs of spaces. By default, whichever of
         comma, semicolon, tab, bar and spaces fits the file.
@@ -64,6 +67,9 @@ def read_table(
     header : bool, optional
         Whether the first row holds the names. By default it does, but a first row that looks like
         data is refused. With False the columns are ``x0``, ``x1``, ...
+    header_rows : int, optional
+        The number of rows in the header. The first holds the names, and the others, such as units
+        or a survey's questions, are left out. By default, rows that look like those are refused.
     skip_rows : int, default=0
         The number of lines above the table, where they cannot be told from it.
     sheet : str, optional
@@ -94,7 +100,7 @@ def read_table(
     {'code': ['007', '009'], 'height': [1.83, nan]}
     """
     reader = TableReader(
-        sep, encoding, decimal, thousands, header, skip_rows, sheet, gaps, drop, dtype
+        sep, encoding, decimal, thousands, header, header_rows, skip_rows, sheet, gaps, drop, dtype
     )
     return reader.read(path)
 
@@ -116,6 +122,7 @@ class TableReader:
     decimal: str | None
     thousands: str | None
     header: bool | None
+    header_rows: int | None
     skip_rows: int
     sheet: str | None
     gaps: Sequence[str]
@@ -132,6 +139,11 @@ class TableReader:
             raise ValueError(f"skip_rows (--skip-rows) must be 0 or more, not {self.skip_rows!r}.")
         if not isinstance(self.header, bool | None):  # pandas' header=0 means True.
             raise ValueError(f"header must be True, False or None, not {self.header!r}.")
+        rows = self.header_rows
+        if rows is not None and (type(rows) is not int or rows < 1 or self.header is False):
+            raise ValueError(
+                f"header_rows (--header-rows) must be 1 or more, and needs a header; got {rows!r}."
+            )
 
     def read(self, path: str | os.PathLike[str]) -> pd.DataFrame:
         """The table in a file, or a ValueError that starts with the file's name."""
@@ -141,14 +153,26 @@ class TableReader:
             if suffix in (".parquet", ".pq"):
                 return self._from_frame(read_parquet(path))
             if suffix == ".arff":
-                return self._from_frame(read_arff(path, self.encoding))
+                return self._from_frame(read_arff(path, self.encoding, self._gaps))
+            if path.suffix.lower() in STATISTICS_FILES:
+                table = read_statistics_file(path, self.encoding, self._gaps, self._keeping_codes)
+                return self._from_frame(table)
+            if suffix in STATISTICS_FILES:
+                raise ValueError(f"Compressed {suffix} files cannot be read. Unpack it first.")
             if suffix in (".xls", ".ods", ".zip", ".json", ".jsonl"):
                 raise ValueError(f"{suffix} files cannot be read. Save the table as .csv or .xlsx.")
-            layout = self.skip_rows, self.header, self.drop
+            layout = Layout(
+                self.skip_rows,
+                self.header,
+                self.header_rows,
+                self.drop,
+                self._gaps,
+                self._may_be_numbers,
+            )
             if suffix in (".xlsx", ".xlsm"):
-                return self._from_grid(read_workbook(path, self.sheet, *layout))
-            numbers = [notation.decimal for notation in self._notations], self._may_be_numbers
-            return self._from_grid(read_delimited(path, self.sep, self.encoding, *layout, *numbers))
+                return self._from_grid(read_workbook(path, self.sheet, layout))
+            grid = read_delimited(path, self.sep, self.encoding, layout, self._notations)
+            return self._from_grid(grid)
         except (ValueError, EOFError, OSError, zlib.error, lzma.LZMAError) as error:
             if isinstance(error, OSError) and error.errno is not None:  # Not a decompressor's.
                 raise
@@ -163,20 +187,27 @@ class TableReader:
         wanted = dtype.get(name, self._default_type())
         return wanted is None or kind_of(wanted) == "number"
 
+    def _keeping_codes(self, names: list[str]) -> set[str]:
+        """The columns whose value labels are not wanted."""
+        numbers = {name for name, kind in self._kinds(names).items() if kind == "number"}
+        return numbers | {find_column(key, names) for key in self.drop}
+
     def _default_type(self) -> Any:
         factory = self.dtype.default_factory if isinstance(self.dtype, defaultdict) else None
         return factory() if factory else None
 
     def _kinds(self, names: list[str], labels: Sequence[str] = ()) -> dict[str, str]:
         kinds = {find_column(key, names): kind_of(to) for key, to in (self.dtype or {}).items()}
-        if (default := self._default_type()) is not None:
+        default = self._default_type()
+        if default is not None:
             return {name: kind_of(default) for name in names if name not in labels} | kinds
         return kinds
 
     def _from_grid(self, grid: Grid) -> pd.DataFrame:
         names = [column.name for column in grid.columns]
         grid.labels = [name for name in grid.labels if name not in self.keep]
-        kinds, n_rows = self._kinds(names, grid.labels), len(grid.columns[0].lines)
+        kinds = self._kinds(names, grid.labels)
+        n_rows = len(grid.columns[0].lines)
         dropped = {find_column(key, names) for key in self.drop}
         warn_of_totals(grid.columns)
         grid.columns = [column for column in grid.columns if column.name not in dropped]
@@ -193,10 +224,16 @@ class TableReader:
         """A file that declares its types keeps them, unless others are asked for."""
         if len(table) == 0:
             raise ValueError("The table has no rows.")
-        table = table.rename(columns=str)
-        names, lines = list(table.columns), np.arange(1, len(table) + 1)
+        names = list(table.columns)
+        lines = np.arange(1, len(table) + 1)
         kinds = self._kinds(names)
         table = table.drop(columns=[find_column(key, names) for key in self.drop])
+        if self._gaps:
+            numbers = pd.to_numeric(pd.Series(self._gaps), errors="coerce").dropna().tolist()
+            for name, column in table.items():
+                table[name] = column.mask(
+                    column.isin(numbers if column.dtype.kind in "iuf" else self._gaps)
+                )
         changed = [
             FileColumn.of_values(name, _objects(column), lines)
             for name, column in table.items()

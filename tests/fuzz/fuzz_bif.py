@@ -18,7 +18,7 @@ import numpy as np
 
 from skbnswarm import BayesianNetwork, read_network
 from skbnswarm._encoding.columns import Bins, Categories
-from skbnswarm._export import bif_reader, drafts, hugin, spelling, tokens, xdsl, xmlbif
+from skbnswarm._export import bif, drafts, hugin, spelling, tokens, xdsl, xmlbif
 from skbnswarm._export.network_files import FORMATS
 from skbnswarm._saving import column_records
 
@@ -84,7 +84,7 @@ def read(data: bytes) -> None:
 
 def main() -> None:
     # Only the readers are instrumented: numba cannot compile instrumented code.
-    modules = (bif_reader, drafts, hugin, spelling, tokens, xdsl, xmlbif, column_records)
+    modules = (bif, drafts, hugin, spelling, tokens, xdsl, xmlbif, column_records)
     files = {module.__file__ for module in modules}
     owners = (*modules, tokens.Tokens, tokens.Vocabulary, drafts.DraftNetwork, drafts.DraftNode)
     for function in {id(f): f for owner in owners for f in vars(owner).values()}.values():

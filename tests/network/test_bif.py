@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skbnswarm import BayesianNetwork
-from skbnswarm._export.bif_reader import parse_bif
+from skbnswarm._export.bif import parse_bif
 
 GOOD = """network n { }
 variable a { type discrete [ 2 ] { x, y }; }
@@ -171,7 +171,7 @@ def test_rows_that_rounding_does_not_explain_are_refused(row):
         parse(one_row(row))
 
 
-@pytest.mark.parametrize("name", ["net", "net.txt", "net.xml", "net.bif.gz"])
+@pytest.mark.parametrize("name", ["net", "net.txt", "net.xml", "net.bif.txt"])
 def test_from_bif_and_to_bif_take_any_name(mixed, tmp_path, name):
     mixed.to_bif(tmp_path / name)
     assert (tmp_path / name).read_text().startswith("network")

@@ -1,12 +1,14 @@
 """Hugin, XMLBIF and GeNIe files as their own programs write them, and as they go wrong."""
 
 import contextlib
+import gzip
 import itertools
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from skbnswarm import BayesianNetwork, read_network
 from skbnswarm._export import xml_trees
 from skbnswarm._export.network_files import FORMATS
 
@@ -130,7 +132,11 @@ def test_other_hugin_nodes_are_refused_by_name(kind):
 @pytest.mark.parametrize(
     ("extension", "old", "new", "message"),
     [
-        *((extension, "0.7 ", "0.3 ", r"\(a=x\) of 'b' sums to 0.6") for extension in GOOD),
+        *(
+            (extension, "0.7 ", "0.3 ", r"\(a=x\) of 'b' sums to 0.6")
+            for extension in GOOD
+            if extension != ".net"
+        ),
         *((extension, "0.7 ", " ", "'b' needs 6 probabilities, but has 5") for extension in GOOD),
         *(
             (extension, "0.75", "0.75 0", "needs 2 probabilities, but has more")
@@ -176,6 +182,7 @@ def test_the_limit_on_elements(monkeypatch):
 
 
 @pytest.mark.parametrize(("extension", "text"), GOOD.items(), ids=list(GOOD))
+@pytest.mark.filterwarnings("ignore:.*taken as weights")
 def test_every_truncation_is_refused_and_no_lost_character_crashes(extension, text):
     for end in range(len(text) - 1):
         with pytest.raises(ValueError):
@@ -183,3 +190,34 @@ def test_every_truncation_is_refused_and_no_lost_character_crashes(extension, te
         with contextlib.suppress(ValueError):
             for table in parse(extension, text[:end] + text[end + 1 :])[2]:
                 assert_allclose(table.sum(axis=-1), 1)
+
+
+WEIGHTS = 'node a { states = ("x" "y" "z"); } potential (a) { data = (1 1 2); }'
+
+
+def test_hugin_rows_may_be_weights(tmp_path):
+    (tmp_path / "a.net").write_text(WEIGHTS)
+    with pytest.warns(UserWarning, match="table of 'a' sums to 4.*weights") as caught:
+        assert read_network(tmp_path / "a.net").query("a").tolist() == [0.25, 0.25, 0.5]
+    assert caught[0].filename == __file__
+    with pytest.raises(ValueError, match="sums to 0"):
+        parse(".net", WEIGHTS.replace("1 1 2", "0 0 0"))
+
+
+def test_a_hugin_class_in_another_encoding(tmp_path):
+    text = "% Århus\nclass c { " + WEIGHTS.replace("1 1 2", ".5 .5 0").replace("x", "é") + " }\n"
+    (tmp_path / "a.oobn").write_bytes(text.encode("latin-1"))
+    with pytest.raises(ValueError, match=r"line 1 holds the byte 0xc5.*encoding='latin-1'"):
+        read_network(tmp_path / "a.oobn")
+    network = read_network(tmp_path / "a.oobn", encoding="latin-1")
+    network.to_file(tmp_path / "b.oobn")
+    assert read_network(tmp_path / "b.oobn").query("a").to_dict() == {"é": 0.5, "y": 0.5, "z": 0}
+    with pytest.raises(ValueError, match="second class"):
+        parse(".oobn", text[8:].replace("é", "x") * 2)
+
+
+def test_to_bif_compresses_by_the_name(tmp_path):
+    network = BayesianNetwork(*parse(".net", HUGIN))
+    network.to_bif(tmp_path / "x.gz")
+    assert gzip.decompress((tmp_path / "x.gz").read_bytes()).startswith(b"network")
+    assert BayesianNetwork.from_bif(tmp_path / "x.gz").edges == network.edges

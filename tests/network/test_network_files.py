@@ -13,7 +13,7 @@ import skbnswarm
 from skbnswarm import read_network
 from skbnswarm._encoding.columns import Bins, Categories
 from skbnswarm._encoding.frames import encode, raw_columns
-from skbnswarm._export import drafts, file_bytes
+from skbnswarm._export import drafts, network_files
 from skbnswarm._export.spelling import identifiers
 from skbnswarm._saving.column_records import to_record
 
@@ -314,7 +314,7 @@ def test_gzip_bombs_and_broken_archives_are_refused(tmp_path, monkeypatch, exten
         with pytest.raises(ValueError, match="not a whole gzip file"):
             read_network(path)
     path.write_bytes(packed[:-20])  # Reading stops at the limit, before it meets the damage.
-    monkeypatch.setattr(file_bytes, "MAX_BIF_BYTES", 10_000)
+    monkeypatch.setattr(network_files, "MAX_BIF_BYTES", 10_000)
     with pytest.raises(ValueError, match="10,001 bytes; the limit is 10,000"):
         read_network(path)
 

@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from skbnswarm import load, read_table
 from skbnswarm._cli import main
+from skbnswarm._reading import decoding
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -139,6 +140,15 @@ def test_the_first_rows_do_not_decide_a_columns_type(save, last, value):
     assert table["a"].iloc[-1] == value
     table.iloc[0, 1] = 5  # The memory is the table's own.
     assert table["b"].tolist() == [5] + [2] * 2000
+
+
+@pytest.mark.parametrize("size", [7, 16, 61])
+def test_a_quoted_cell_may_span_the_pieces_of_a_file(save, monkeypatch, size):
+    monkeypatch.setattr(decoding, "_FIRST_PIECE", size)
+    monkeypatch.setattr(decoding, "_PIECE", size)
+    notes = ["plain", "a,1\nb,2", 'say ""\n\n"no"\n,\nend', "x\n" * 20 + "y"] * 30
+    frame = pd.DataFrame({"n": range(120), "note": notes})
+    assert_frame_equal(read_table(save(frame.to_csv(index=False))), frame)
 
 
 def test_a_separator_outside_ascii(save):

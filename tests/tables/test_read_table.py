@@ -140,6 +140,8 @@ def test_damage_is_refused_with_its_place(save, content, message):
         ({"decimal": ";"}, "decimal"),
         ({"thousands": "."}, "thousands"),
         ({"skip_rows": -1}, "skip_rows"),
+        ({"header_rows": 0}, "header_rows"),
+        ({"header_rows": 2, "header": False}, "needs a header"),
         ({"header": 0}, "header must be"),
         ({"header": False}, "looks like column names"),
         ({"drop": ["Town"]}, "no column 'Town'. The columns are 'town', 'age'"),
@@ -304,13 +306,43 @@ def test_a_row_of_units_is_named(tmp_path, units, n_values):
     path = tmp_path / "t.csv"
     body = [f"{row % n_values},{row % n_values}.5,k{row % 2}" for row in range(40)]
     path.write_text("\n".join(["age,weight,kind", units, *body]))
-    with pytest.raises(ValueError, match=r"Line 2 looks like a row of units.*--skip-rows 2"):
+    with pytest.raises(ValueError, match=r"Line 2 looks like a row of units.*--header-rows 2"):
         read_table(path)
-    assert read_table(path, skip_rows=2, header=False).shape == (40, 3)
+    assert read_table(path, header_rows=2).loc[39].tolist() == [
+        39 % n_values,
+        39 % n_values + 0.5,
+        "k1",
+    ]
 
 
 def test_a_word_above_the_only_numbers_may_be_a_unit_or_a_gap(tmp_path):
     path = tmp_path / "t.csv"
-    path.write_text("kind,weight\n-,kg\n" + "".join(f"k,{row}\n" for row in range(40)))
+    path.write_text("kind,weight\nk,kg\n" + "".join(f"k,{row}\n" for row in range(40)))
     with pytest.raises(ValueError, match=r"'kg' on line 2.*holds units.*--gaps kg"):
         read_table(path)
+    assert read_table(path, header_rows=2)["weight"].tolist() == list(range(40))
+
+
+QUESTIONS = ["Response ID", "Do you smoke?", "How are you,\ntoday?"]
+IMPORT_IDS = [f'{{"ImportId":"QID{n}"}}' for n in range(3)]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize("scale", [["bad", "fair", "good"], [1, 2, 3]])
+def test_a_surveys_questions_never_become_a_respondent(tmp_path, name, scale):
+    rows = [[f"R_{n}", ["yes", "no"][n % 2], scale[n % 3]] for n in range(30)]
+    answers = pd.DataFrame(rows, columns=["id", "Q1", "Q2"])
+
+    def export(*header):
+        table = pd.DataFrame([*header, *rows], columns=answers.columns)
+        (table.to_csv if name == "t.csv" else table.to_excel)(tmp_path / name, index=False)
+        return tmp_path / name
+
+    assert_frame_equal(read_table(export(QUESTIONS, IMPORT_IDS)), answers)
+    for header in [QUESTIONS], [QUESTIONS, ["text", "choice", "scale"]]:
+        count = len(header) + 1
+        with pytest.raises(ValueError, match=f"units or questions.*--header-rows {count}"):
+            read_table(export(*header))
+        assert_frame_equal(read_table(export(*header), header_rows=count), answers)
+    assert len(read_table(export(QUESTIONS), header_rows=1)) == 31
+    assert len(read_table(export(["R_x", "maybe", scale[0]]))) == 31

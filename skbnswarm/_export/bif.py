@@ -1,18 +1,22 @@
-"""Read the Bayesian Interchange Format. The file is untrusted: only a ValueError may come out."""
+"""The Bayesian Interchange Format, written in the plain subset that other readers accept.
+
+A file that is read is untrusted: only a ValueError may come out.
+"""
 
 import contextlib
 import copy
+import itertools
 import math
 import re
 from array import array
-from os import PathLike
+from collections.abc import Iterator
 
 import numpy as np
 
 from .._limits import MAX_PARENTS, MAX_STATES, check_limit
 from .drafts import TOLERANCE, DraftNetwork, DraftNode, Parts, unsupported
-from .file_bytes import decode, read_bytes
-from .tokens import Syntax, Tokens
+from .spelling import SpeltNode, spell
+from .tokens import Syntax, Tokens, decode
 
 _SYNTAX = Syntax(
     marks="{}()[]|;",
@@ -27,13 +31,9 @@ _QUOTE_OR_COMMENT = re.compile(r'(?<![^\s,])"|/[/*]')
 _COMMAS = [re.compile(comma) for comma in (",", r",\s", r",\s(?![^,()\[\]]*+[)\]])")]
 
 
-def read_bif(path: str | PathLike[str]) -> Parts:
-    """The columns, parents and tables of the network in a file of any name."""
-    return parse_bif(read_bytes(path))
-
-
-def parse_bif(data: bytes) -> Parts:
-    tokens, draft = Tokens(decode(data, "BIF"), _SYNTAX), DraftNetwork()
+def parse_bif(data: bytes, encoding: str | None = None) -> Parts:
+    tokens = Tokens(decode(data, encoding, "BIF"), _SYNTAX)
+    draft = DraftNetwork()
     try:
         while tokens.next:
             if tokens.accept("network"):
@@ -62,7 +62,8 @@ def _skip_network(tokens: Tokens) -> None:
 def _read_variable(tokens: Tokens, draft: DraftNetwork) -> None:
     name = tokens.heading("a variable's name")
     tokens.expect("{")
-    states, properties = list[str](), list[tuple[str, str]]()
+    states: list[str] = []
+    properties = []
     while not (states and tokens.accept("}")):
         if tokens.next == "property":
             properties.append(tokens.statement().partition("=")[::2])
@@ -85,7 +86,8 @@ def _read_states(tokens: Tokens, name: str) -> list[str]:
     check_limit(n_states, MAX_STATES, f"Variable {name!r} has {{}} states")
     tokens.expect("]")
     tokens.expect("{")
-    if states := _bare_states(copy.copy(tokens), n_states):
+    states = _bare_states(copy.copy(tokens), n_states)
+    if states:
         tokens.take(_STATE_LIST)
     else:
         states = tokens.words("a state", "}", n_states)
@@ -98,14 +100,16 @@ def _read_states(tokens: Tokens, name: str) -> list[str]:
 def _bare_states(tokens: Tokens, count: int) -> list[str] | None:
     """The states, if only commas part them: bnlearn and pgmpy quote nothing, whatever it holds."""
     as_words = copy.copy(tokens)
-    if (text := tokens.take(_STATE_LIST)) is None:
+    text = tokens.take(_STATE_LIST)
+    if text is None:
         return None
     if _QUOTE_OR_COMMENT.search(text):
         with contextlib.suppress(ValueError):
             if len(as_words.words("a state", "}", count)) == count:
                 return None
     for comma in _COMMAS:
-        if len(states := comma.split(text, count)) == count:
+        states = comma.split(text, count)
+        if len(states) == count:
             return [state.strip() for state in states]
     return None
 
@@ -132,15 +136,14 @@ def _read_probability(tokens: Tokens, draft: DraftNetwork) -> None:
 
 def _read_family(tokens: Tokens, draft: DraftNetwork) -> DraftNode:
     tokens.expect("(")
-    name, parents = tokens.label(draft.names, "a variable's name"), list[str]()
+    name = tokens.label(draft.names, "a variable's name")
     tokens.accept("|")
-    while len(parents) <= MAX_PARENTS and not tokens.accept(")"):
-        parents.append(tokens.label(draft.names, "a parent's name or ')'"))
-    return draft.family(name, parents)
+    return draft.family(name, tokens.labels(draft.names, "a parent's name", ")", MAX_PARENTS))
 
 
 def _read_row_labels(tokens: Tokens, child: DraftNode) -> int:
-    parents, row = child.parents or [], 0
+    parents = child.parents or []
+    row = 0
     for parent in parents:
         code = parent.code(tokens.label(parent.states, f"a state of {parent.name!r}"))
         row = row * len(parent.states.codes) + code
@@ -162,3 +165,26 @@ def _read_numbers(tokens: Tokens, child: DraftNode, count: int) -> "array[float]
     if len(numbers) != count:
         raise ValueError(f"This entry of {child.name!r} must have {count} probabilities.")
     return numbers
+
+
+def bif_lines(parts: Parts) -> Iterator[str]:
+    nodes = spell(*parts)
+    yield from ("network unknown {", "}")
+    for node in nodes:
+        yield f"variable {node.name} {{"
+        yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }};"
+        yield from (f"  property {key} = {value};" for key, value in node.properties.items())
+        yield "}"
+    for node in nodes:
+        yield from _probability(node)
+
+
+def _probability(node: SpeltNode) -> Iterator[str]:
+    given = node.parents
+    yield f"probability ( {node.name}{' | ' if given else ''}{', '.join(given)} ) {{"
+    # The first parent varies fastest, as readers that go by position expect.
+    rows = np.moveaxis(node.table.T, 0, -1).reshape(-1, len(node.states))
+    for labels, row in zip(itertools.product(*reversed(given.values())), rows):
+        start = f"({', '.join(reversed(labels))})" if given else "table"
+        yield f"  {start} {', '.join(map(repr, row.tolist()))};"
+    yield "}"
