@@ -174,5 +174,6 @@ def _nested_rows(node: SpeltNode) -> Iterator[str]:
     *sizes, _ = node.table.shape
     spans = list(itertools.accumulate(reversed(sizes), lambda rows, size: rows * size, initial=1))
     for at, row in enumerate(node.rows):
-        opened, closed = (sum(edge % span == 0 for span in spans) for edge in (at, at + 1))
+        opened = sum(at % span == 0 for span in spans)
+        closed = sum((at + 1) % span == 0 for span in spans)
         yield f"    {'(' * opened}{row}{')' * closed}{';' * (at + 1 == spans[-1])}"

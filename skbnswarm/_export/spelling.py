@@ -36,7 +36,8 @@ _SPELLINGS = [
     (r"[^A-Za-z0-9]+", "_"),
 ]
 # pyAgrum ends the whole process when it meets a very long word or property.
-_LONGEST_WORD, _LONGEST_PROPERTY = 100, 1000
+_LONGEST_WORD = 100
+_LONGEST_PROPERTY = 1000
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from .._encoding.columns import Bins, Categories, Column
 from .._encoding.continuous import Continuous
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
+from .checks import read_fields
 from .old_releases import ADDED_FIELDS
 
 _FIELDS: dict[str, dict[str, tuple[type, ...]]] = {
@@ -73,11 +74,7 @@ def from_record(record: Any) -> Column:
     fields = _FIELDS[record["kind"]]
     record = ADDED_FIELDS.get(record["kind"], {}) | record
     try:
-        if set(record) != {"kind", *fields}:
-            raise ValueError(f"its fields must be {['kind', *fields]}.")
-        for field, types in fields.items():
-            if type(record[field]) not in types:
-                raise ValueError(f"{field} must be a {types[0].__name__}.")
+        read_fields(record, "it", kind=str, **fields)
         if record["kind"] == "continuous":
             return Continuous(record["name"])
         return _bins(record) if record["kind"] == "bins" else _categories(record)
@@ -87,7 +84,8 @@ def from_record(record: Any) -> Column:
 
 
 def _categories(record: dict[str, Any]) -> Categories:
-    values, pooled = record["values"], record["pooled"]
+    values = record["values"]
+    pooled = record["pooled"]
     column = Categories(
         record["name"], tuple(values), tuple(pooled), record["gap"], record["ordered"]
     )

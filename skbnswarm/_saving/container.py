@@ -42,7 +42,8 @@ class Arrays:
         check_limit(sum(size for _, size in listed), MAX_CELLS, "its arrays have {} cells in all")
         n_bytes = sum(_TYPES[name].itemsize * size for name, size in listed)
         expect(n_bytes == len(data), "the arrays are not as long as they are listed")
-        self.left, self._data = listed[::-1], data
+        self.left = listed[::-1]
+        self._data = data
 
     def take(self, shape: Sequence[int], what: str) -> Array:
         """The next array, as floats. A first length of -1 stands for any."""
@@ -81,11 +82,13 @@ def unseal(file: BinaryIO, name: str) -> tuple[bytes, bytes]:
         raise NewerFileError(f"format version {version}, and this one reads up to {FORMAT_VERSION}")
     check_limit(n_header, MAX_HEADER_BYTES, f"{name} has a header of {{}} bytes")
     check_limit(n_data, 8 * MAX_CELLS, f"{name} has {{}} bytes of arrays")
-    size, due = file.seek(0, os.SEEK_END), len(prefix) + n_header + n_data
+    size = file.seek(0, os.SEEK_END)
+    due = len(prefix) + n_header + n_data
     if size < due:
         raise ValueError(f"{name} is truncated: it has {size:,} of its {due:,} bytes.")
     file.seek(len(prefix))
-    header, data = file.read(n_header), file.read(n_data)
+    header = file.read(n_header)
+    data = file.read(n_data)
     if size > due or not version or zlib.crc32(data, zlib.crc32(header)) != checksum:
         raise ValueError(f"{name} is damaged: its bytes have changed since it was saved.")
     return header, data

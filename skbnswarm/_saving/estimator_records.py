@@ -26,14 +26,16 @@ def write_estimator(estimator: Any) -> tuple[dict[str, Any], list[Array]]:
         "named": hasattr(estimator, "feature_names_in_"),
         "model": model,
     }
-    return record, [*counts, *(np.array(own, dtype=np.float64) for own in histories_of(estimator))]
+    histories = [np.array(history, dtype=np.float64) for history in histories_of(estimator)]
+    return record, [*counts, *histories]
 
 
 def read_estimator(kind: Any, record: Any, arrays: Arrays) -> NetworkEstimator:
     parameters, classes, named, model = read_fields(
         record, "an estimator", parameters=dict, classes=(dict, type(None)), named=bool, model=dict
     )
-    if unknown := sorted(set(parameters) - {field.name for field in fields(kind)}):
+    unknown = sorted(set(parameters) - {field.name for field in fields(kind)})
+    if unknown:
         raise NewerFileError(f"the parameter {unknown[0]!r:.80} of {kind.__name__}")
     # No prediction reads a parameter, and fit and partial_fit check them all.
     parameters = {name: from_json(value) for name, value in parameters.items()}

@@ -41,7 +41,8 @@ def read_factors(
     what = "the Gaussian factors"
     places, nodes, listed = read_fields(record, what, columns=list, variables=list, families=list)
     expect(are_indices(places, len(pool)), f"the columns of {what} are not among the columns")
-    columns, size = [pool[place] for place in places], len(nodes)
+    columns = [pool[place] for place in places]
+    size = len(nodes)
     fine = are_indices(nodes, len(columns) - 1) and 0 < size <= MOST_VARIABLES
     expect(fine and n_classes > 1, f"{what} have the wrong variables")
     expect(0 < len(listed) <= 8 * size, f"{what} are too few or too many")
@@ -58,7 +59,7 @@ def read_factors(
         in_range = (
             all((np.abs(values) < _LARGEST).all() for _, values in variables)
             and ((weights >= 0) & (weights < 2 * MAX_WEIGHT)).all()
-            and all(own.min() >= 0 and own.sum() < np.inf for own in tallies.values())
+            and all(tally.min() >= 0 and tally.sum() < np.inf for tally in tallies.values())
             and _are_moments(moments)
         )
     expect(in_range, f"a number of {what} is out of range")

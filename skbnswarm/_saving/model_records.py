@@ -44,12 +44,12 @@ def unpack_model(data: bytes | PickledModel) -> Model:
 
 def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
     # Columns compare by identity, so those that members share are written once.
-    columns = dict.fromkeys(column for own in model.encodings for column in own)
+    columns = dict.fromkeys(column for encoding in model.encodings for column in encoding)
     places = {column: place for place, column in enumerate(columns)}
     members = [
         {
             "columns": [places[column] for column in member.columns],
-            "parents": [[int(parent) for parent in own] for own in member.parents],
+            "parents": [[int(parent) for parent in above] for above in member.parents],
             "weights": member.weights.tolist(),
             "offsets": member.offsets.tolist(),
             "strength": float(member.strength),
@@ -157,7 +157,7 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
     columns = [from_record(column) for column in records]
     members = [_read_member(member, columns, arrays, n_classes) for member in listed]
     gaussian = read_factors(factors, columns, arrays, n_classes)
-    _check_columns([own.columns for own in (*members, gaussian) if own], n_classes)
+    _check_columns([part.columns for part in (*members, gaussian) if part], n_classes)
     most_latent = len(members[0].columns) - bool(n_classes) - 1 if kind == "network" else 0
     expect(0 <= n_latent <= most_latent, "the number of latent nodes is out of range")
     if kind == "network":
@@ -167,7 +167,7 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
         expect(kind in ("product", "mixture") and n_classes, "the model is of no known kind")
         for member in members:
             *features, last = member.parents
-            rooted = not last and all(own[:1] == [len(features)] for own in features)
+            rooted = not last and all(above[:1] == [len(features)] for above in features)
             expect(rooted, "the class must be every column's first parent")
     if prior is not None:
         prior = _numbers(prior, n_classes, "the class prior")
@@ -223,8 +223,9 @@ def _read_member(record: Any, pool: list[Column], arrays: Arrays, n_classes: int
 
 def _check_columns(by_member: list[Sequence[Column]], n_classes: int) -> None:
     """Rows are encoded once for all the members, so these may differ only in where they cut."""
-    first, n_codes = by_member[0], 0
-    expect(all(len(own) == len(first) for own in by_member), "the members' nodes differ")
+    first = by_member[0]
+    n_codes = 0
+    expect(all(len(columns) == len(first) for columns in by_member), "the members' nodes differ")
     expect(len(first) > bool(n_classes), "the model has no columns")
     if n_classes:
         last = first[-1]
@@ -233,7 +234,8 @@ def _check_columns(by_member: list[Sequence[Column]], n_classes: int) -> None:
             "the last node's states must be the classes",
         )
     for versions in zip(*by_member):
-        if len(distinct := list(dict.fromkeys(versions))) > 1:
+        distinct = list(dict.fromkeys(versions))
+        if len(distinct) > 1:
             bins = [column for column in distinct if isinstance(column, Bins)]
             alike = bins == distinct and len({(c.name, c.unit, c.gap) for c in bins}) == 1
             expect(alike, f"the members disagree on column {versions[0].name!r:.80}")

@@ -12,7 +12,8 @@ PUBLIC_MODULES = ("skbnswarm", "skbnswarm.baselines")
 def public_class(name: str) -> tuple[str, type] | None:
     """The public class of this name, with its module's name."""
     for module in PUBLIC_MODULES:
-        if isinstance(found := vars(importlib.import_module(module)).get(name), type):
+        found = vars(importlib.import_module(module)).get(name)
+        if isinstance(found, type):
             return module, found
     return None
 
@@ -35,7 +36,8 @@ class PickledByPublicName:
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         kind: Any = type(self)
-        if (found := public_class(kind.__name__)) and found[1] is kind:
+        found = public_class(kind.__name__)
+        if found and found[1] is kind:
             kind = _ClassAt(f"{found[0]}:{kind.__name__}")
         return object.__new__, (kind,), self.__getstate__()
 

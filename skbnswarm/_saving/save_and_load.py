@@ -104,7 +104,8 @@ def _build(header: bytes, data: bytes, name: str) -> Any:
         _, type_name, record = read_fields(
             content, "its header", release=str, type=str, object=dict
         )
-        if (kind := _public_class(type_name)) is None:
+        kind = _public_class(type_name)
+        if kind is None:
             raise NewerFileError(f"a model of the type {type_name!r:.80}")
         if kind is BayesianNetwork:
             result: Any = BayesianNetwork(*from_network_record(record, arrays))

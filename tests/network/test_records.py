@@ -22,9 +22,9 @@ def test_columns_survive_strict_json(mixed):
     [
         ([], "must be a dict"),
         ({"kind": ["bins"]}, "must be a dict"),
-        ({"kind": "bins"}, "fields must be"),
-        (CATEGORIES | {"extra": 1}, "fields must be"),
-        (CATEGORIES | {"gap": 1}, "gap must be a bool"),
+        ({"kind": "bins"}, "it needs"),
+        (CATEGORIES | {"extra": 1}, "it needs"),
+        (CATEGORIES | {"gap": 1}, "wrong type of gap"),
         (CATEGORIES | {"values": [[]]}, "each value"),
         (CATEGORIES | {"values": [float("nan")]}, "each value"),
         (CATEGORIES | {"values": [1, "1"]}, "twice"),
