@@ -32,16 +32,22 @@ class Result(NamedTuple):
     ci_high: float = np.nan
 
 
-def degrees_of_freedom(group_sizes: Array) -> float:
-    """How many independent estimates of the variance five halvings of these groups can give.
+def degrees_of_freedom(contrasts: Array) -> float:
+    """How many independent estimates of the variance five halvings of some groups are worth.
 
-    The 5×2 tests assume five. But a few groups, or a few large ones among many, decide every
-    halving alike. A group's part in the variance grows with the square of its size, and
-    Satterthwaite's formula counts how many equal parts the unequal ones are worth.
+    The 5×2 tests assume five. But a few groups, or a few large ones among many, are divided much
+    alike every time. Satterthwaite's formula can count the independent repeats, or the equal groups
+    that the unequal ones are worth. In simulations the first count makes the tests too strict and
+    the second too lenient, so this is their geometric mean.
+
+    ``contrasts`` has shape (5, n_groups): a group's share of one half of a repeat, minus its share
+    of the other half.
     """
-    parts = group_sizes.astype(float) ** 2
-    satterthwaite = parts.sum() ** 2 / (parts**2).sum()
-    return float(min(N_REPEATS, len(group_sizes) - 1, satterthwaite))
+    covariance = contrasts @ contrasts.T
+    by_repeats = np.trace(covariance) ** 2 / (covariance**2).sum()
+    variances = (contrasts**2).sum(axis=0)
+    by_groups = min(variances.sum() ** 2 / (variances**2).sum(), len(variances) - 1, N_REPEATS)
+    return float(np.sqrt(by_repeats * by_groups))
 
 
 def paired_t(differences: Array, design: Design, alpha: float) -> Result:

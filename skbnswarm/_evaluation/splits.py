@@ -156,9 +156,14 @@ def make_splits(splitter: Any, dataset: Dataset) -> list[Split]:
 def design_of(splits: list[Split], groups: Any) -> Design:
     """What the significance tests must know about these splits."""
     test_per_train = sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits)
-    if groups is None:
+    if groups is None or len(splits) != 2 * N_REPEATS:
         return Design(test_per_train)
-    return Design(test_per_train, degrees_of_freedom(np.bincount(_codes(groups))))
+    codes = _codes(groups)
+    shares = np.array(
+        [np.bincount(codes[s.test], minlength=codes.max() + 1) / len(s.test) for s in splits]
+    )
+    contrasts = shares[::2] - shares[1::2]
+    return Design(test_per_train, degrees_of_freedom(contrasts) if contrasts.any() else N_REPEATS)
 
 
 def _k_fold(n_splits: int, stratify: bool, grouped: bool, random_state: Any) -> Any:

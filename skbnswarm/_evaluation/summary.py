@@ -250,7 +250,7 @@ def _notes(analysis: Analysis) -> list[str]:
     notes = []
     datasets = analysis.experiment.datasets
     for name, facts in datasets.items():
-        if facts.degrees < N_REPEATS and TESTS[analysis.experiment.test].needs_five_by_two:
+        if facts.degrees < N_REPEATS - 1 and TESTS[analysis.experiment.test].needs_five_by_two:
             notes.append(
                 f"In {name}, a few groups hold most of the rows. The test has {facts.degrees:.1f} "
                 f"degrees of freedom in place of {N_REPEATS}, and finds only large differences."

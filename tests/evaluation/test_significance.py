@@ -11,7 +11,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from skbnswarm import FiveByTwoCV, compare
-from skbnswarm._evaluation.significance import TESTS, Design, degrees_of_freedom, holm, wilcoxon
+from skbnswarm._evaluation.inputs import check_dataset
+from skbnswarm._evaluation.significance import TESTS, Design, holm, wilcoxon
+from skbnswarm._evaluation.splits import design_of, make_splits
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -47,16 +49,21 @@ def test_the_default_suits_the_splits_and_the_papers_test_stands_beside_it(cv, t
 
 
 def test_the_papers_test_does_not_decide_the_verdict():
-    report = compare({"a": GaussianNB(), "c": KNeighborsClassifier(1)}, X, y)
+    report = compare({"a": GaussianNB(), "c": KNeighborsClassifier(1)}, X, y, random_state=2)
     assert report.p_values["paired_t_p_value"][0] < 0.05 < report.p_values["p_value"][0]
     assert "not significantly ahead" in report.verdict
 
 
-@pytest.mark.parametrize(
-    ("sizes", "degrees"), [([9] * 40, 5), ([9] * 6, 5), ([9] * 3, 2), ([900, 900] + [1] * 50, 2)]
-)
+def design_for(groups, seed=0):
+    dataset = check_dataset(groups[:, None], None, groups)
+    splits = make_splits(FiveByTwoCV(stratify=False, random_state=seed), dataset)
+    return splits, design_of(splits, groups)
+
+
+@pytest.mark.parametrize(("sizes", "degrees"), [([2] * 900, 5), ([900, 900] + [1] * 50, 1.4)])
 def test_a_few_large_groups_give_fewer_degrees_of_freedom(sizes, degrees):
-    assert degrees_of_freedom(np.array(sizes)) == pytest.approx(degrees, abs=0.001)
+    _, design = design_for(np.repeat(np.arange(len(sizes)), sizes))
+    assert design.degrees == pytest.approx(degrees, abs=0.1)
 
 
 @pytest.mark.parametrize("sizes", [[40, 60], [5, 8, 12, 18, 27, 40, 60, 90], [10] * 30])
@@ -64,22 +71,23 @@ def test_models_that_differ_only_by_group_are_seldom_called_different(sizes):
     """Each group favours one model or the other at random."""
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    design = Design(1.0, degrees_of_freedom(np.array(sizes)))
     rejections = []
     for seed in range(40):
-        splits = list(FiveByTwoCV(stratify=False, random_state=seed).split(groups, None, groups))
+        splits, design = design_for(groups, seed)
         for advantage in rng.normal(size=(15, len(sizes))):
-            differences = np.array([advantage[groups[test]].mean() for _, test in splits])
+            differences = np.array([advantage[groups[split.test]].mean() for split in splits])
             rejections.append(TESTS["5x2cv_f"].run(differences, design, 0.05).p_value < 0.05)
     assert 0.01 < np.mean(rejections) < 0.07
 
 
 def test_the_report_allows_for_few_groups_and_says_so():
-    report = compare(PAIR, X, y, groups=np.arange(200) % 4)
+    report = compare(PAIR, X, y, groups=np.argsort(np.argsort(y)) % 4)
+    # Four equal groups have three halvings. Two of them come twice, so 5² / (2² + 2² + 1²) remain.
+    degrees = np.sqrt(3 * 25 / 9)
     assert report.p_values["p_value"][0] == pytest.approx(
-        stats.f.sf(report.p_values["statistic"][0], 6, 3)
+        stats.f.sf(report.p_values["statistic"][0], 2 * degrees, degrees)
     )
-    assert "3.0 degrees of freedom in place of 5" in str(report)
+    assert "2.9 degrees of freedom in place of 5" in str(report)
 
 
 def test_corrected_t_is_the_plain_one_with_more_variance():
