@@ -66,7 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Compare, write the reports and print the table."""
-    names, metrics = _listed(args.models), _listed(args.metrics)
+    names = _listed(args.models)
+    metrics = _listed(args.metrics)
     for name in names:
         if name not in models.NAMES:
             raise ValueError(f"--models has no {name!r}. Choose among {', '.join(models.NAMES)}.")
@@ -121,7 +122,8 @@ def _datasets(args: argparse.Namespace) -> dict[str, tuple[Any, ...]]:
 
 
 def _dataset(path: Path, args: argparse.Namespace) -> tuple[Any, ...]:
-    table, groups = options.read(path, args), None
+    table = options.read(path, args)
+    groups = None
     try:
         if args.groups is not None:
             groups = table.pop(find_column(args.groups, list(table.columns)))

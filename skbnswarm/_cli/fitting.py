@@ -36,7 +36,7 @@ OUTPUTS = Outputs(
 
 
 def add_arguments(
-    parser: argparse.ArgumentParser, choices: Mapping[str, str], outputs: Outputs, required: bool
+    parser: argparse.ArgumentParser, choices: Mapping[str, Any], outputs: Outputs, required: bool
 ) -> None:
     """Declare the shared options. The first of the choices is the default model."""
     add = parser.add_argument
@@ -77,12 +77,12 @@ def setting(text: str) -> tuple[str, Any]:
         return name, _WORDS.get(value.lower(), value)
 
 
-def prepare(args: argparse.Namespace, choices: Mapping[str, str], outputs: Outputs) -> Any:
+def prepare(args: argparse.Namespace, choices: Mapping[str, Any], outputs: Outputs) -> Any:
     """The unfitted estimator, once all that can be checked without the table has been."""
     outputs.check(args.output, [args.file])
     if any(path.suffix.lower() in _PICTURES for path in args.output):
         require("matplotlib", "plot")
-    estimator = models.own_model(choices[args.model])
+    estimator = choices[args.model]()
     known = estimator.get_params()
     for name, _ in args.set:
         if name not in known:

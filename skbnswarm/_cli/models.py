@@ -1,7 +1,6 @@
 """The models that commands offer by name. All of them take text, numbers, dates and gaps."""
 
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 import skbnswarm
 
+from .. import baselines
 from .._encoding.cells import text_of, to_numbers, unit_of
 from .._encoding.sources import raw_of
 from .._export.network_files import FORMATS
@@ -20,26 +20,26 @@ from .._saving.save_and_load import load
 NETWORK_FILES = [extension + packing for extension in FORMATS for packing in ("", ".gz")]
 
 OURS = {
-    "osi": "OSIBayesClassifier",
-    "pso": "PSOBayesClassifier",
-    "tan": "TANClassifier",
-    "nb": "NaiveBayesClassifier",
-    "aode": "AODEClassifier",
-    "ibpso": "IBPSOStructureLearner",
+    "osi": skbnswarm.OSIBayesClassifier,
+    "pso": skbnswarm.PSOBayesClassifier,
+    "tan": skbnswarm.TANClassifier,
+    "nb": skbnswarm.NaiveBayesClassifier,
+    "aode": skbnswarm.AODEClassifier,
+    "ibpso": skbnswarm.IBPSOStructureLearner,
 }
 NAMES = [*OURS, "forest", "boosting", "logistic"]
 LEARNERS = {
-    "ibpso": "IBPSOStructureLearner",
-    "osi": "OSIStructureLearner",
-    "thick-thinning": "GreedyThickThinning",
-    "hill-climbing": "HillClimbing",
-    "k2": "K2",
-    "annealing": "SimulatedAnnealing",
-    "astar": "AStar",
-    "binary-pso": "BinaryPSO",
-    "genetic": "GeneticAlgorithm",
-    "islands": "IslandGA",
-    "k2aco": "K2ACO",
+    "ibpso": skbnswarm.IBPSOStructureLearner,
+    "osi": skbnswarm.OSIStructureLearner,
+    "thick-thinning": baselines.GreedyThickThinning,
+    "hill-climbing": baselines.HillClimbing,
+    "k2": baselines.K2,
+    "annealing": baselines.SimulatedAnnealing,
+    "astar": baselines.AStar,
+    "binary-pso": baselines.BinaryPSO,
+    "genetic": baselines.GeneticAlgorithm,
+    "islands": baselines.IslandGA,
+    "k2aco": baselines.K2ACO,
 }
 
 # The rarer values of a text column share one indicator, so that an ID cannot fill the memory.
@@ -57,13 +57,7 @@ def open_model(path: Path, encoding: str | None) -> Any:
 
 def make_model(name: str) -> Any:
     """A new estimator with its default settings."""
-    return own_model(OURS[name]) if name in OURS else _rival(name)
-
-
-def own_model(class_name: str) -> Any:
-    """A new estimator of this package or of its baselines."""
-    home = skbnswarm if hasattr(skbnswarm, class_name) else import_module("skbnswarm.baselines")
-    return getattr(home, class_name)()
+    return OURS[name]() if name in OURS else _rival(name)
 
 
 def _rival(name: str) -> Any:

@@ -36,7 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="add each row's N strongest reasons",
     )
-    add("--threshold", type=probability, metavar="P", help="predict --positive from this chance up")
+    add(
+        "--threshold",
+        type=probability,
+        metavar="P",
+        help="predict --positive from this probability up",
+    )
     add("--positive", metavar="CLASS", help="the class that --threshold is about")
     add(
         "--keep",
@@ -92,7 +97,8 @@ def _classify(
     model: Any, X: pd.DataFrame, names: list[str], args: argparse.Namespace
 ) -> dict[str, Any]:
     """The prediction, and the columns that were asked for beside it."""
-    classes, logs = model.classes_, model.predict_log_proba(X)
+    classes = model.classes_
+    logs = model.predict_log_proba(X)
     chosen = logs.argmax(axis=1)
     if args.threshold is not None:
         positive = decisions.class_place("--positive", args.positive, classes)
@@ -116,7 +122,8 @@ def _check_classifier(model: Any, args: argparse.Namespace) -> None:
             "--threshold needs --positive, the class whose probability it is. "
             f"The classes are {listing(model.classes_.tolist())}."
         )
-    if args.reasons and (cause := model_of(model).why_not_additive):
+    cause = model_of(model).why_not_additive
+    if args.reasons and cause:
         raise ValueError(f"{args.model} has no exact --reasons, because {cause}.")
 
 
@@ -167,10 +174,12 @@ def _read(
                 f"{args.file.name} has {len(found)} columns and the model takes {len(columns)}. "
                 "With no names to match, they go by position: leave out the others with --drop."
             )
-    if needed := [name for name in sources if name in args.drop]:
+    needed = [name for name in sources if name in args.drop]
+    if needed:
         raise ValueError(f"The model needs the column {needed[0]!r}. Take it out of --drop.")
     types = defaultdict(lambda: str, zip(sources, map(_type_in_fit, columns)))
-    if flags := [name for name, column in zip(sources, columns) if _is_flag(column)]:
+    flags = [name for name, column in zip(sources, columns) if _is_flag(column)]
+    if flags:
         texts = _read_as_text(args)
         types |= {name: _type_of_flags(texts[name]) for name in flags if name in texts}
     return options.read(args.file, args, types, args.keep), sources

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
     try:
         TABLES.write(table, args.output)
     finally:
-        rows = [[*labels, f"{chance:.6g}"] for *labels, chance in table.to_numpy().tolist()]
+        rows = [[*labels, f"{value:.6g}"] for *labels, value in table.to_numpy().tolist()]
         print(
             *aligned(Section(visible(_title(args, moments)), list(table.columns), rows)), sep="\n"
         )
@@ -79,7 +79,8 @@ def _node_and_value(flag: str, word: str, nodes: Sequence[str]) -> tuple[str, st
     """Both a name and a state may hold "=", so the longest name of a node says where to cut."""
     if "=" not in word:
         raise ValueError(f"{flag} takes a node, then = and a value; got {word!r}.")
-    if named := [node for node in nodes if word.startswith(f"{node}=")]:
+    named = [node for node in nodes if word.startswith(f"{node}=")]
+    if named:
         node = max(named, key=len)
         return node, word[len(node) + 1 :]
     node, _, value = word.partition("=")
@@ -100,7 +101,8 @@ def _likelihoods(words: Sequence[str], nodes: Sequence[str]) -> dict[str, Any]:
     for word in words:
         try:
             pair, _, number = word.rpartition(":")
-            (node, state), weight = _node_and_value("--soft", pair, nodes), float(number)
+            node, state = _node_and_value("--soft", pair, nodes)
+            weight = float(number)
         except ValueError:
             raise ValueError(
                 f"--soft takes NODE=STATE:WEIGHT, as in xray=yes:0.8 xray=no:0.2; got {word!r}."

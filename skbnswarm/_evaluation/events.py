@@ -34,7 +34,8 @@ def divisions_of(model: Any, X: Any) -> list[Division]:
     """A fitted learner's columns, but for those with one state, which add nothing to a score."""
     columns = model_of(innermost(model)).views.columns
     table = as_table(innermost_input(model, X))
-    divisions, raws = [], raw_columns(table)
+    divisions = []
+    raws = raw_columns(table)
     for column, raw, codes in zip(columns, raws, encode(columns, raws, table.shape[0])):
         if isinstance(column, Continuous):
             numbers = np.nan_to_num(column.numbers(raw), nan=np.inf)  # A NaN has many spellings.
@@ -60,7 +61,8 @@ class SameEvents:
             return
         dataset, model, repeat, fold = key
         other, theirs = self._first.setdefault((dataset, repeat, fold), (model, divisions))
-        if difference := _difference(other, theirs, model, divisions):
+        difference = _difference(other, theirs, model, divisions)
+        if difference:
             raise ValueError(
                 f"The likelihoods of {other!r} and {model!r} on {dataset} do not compare, because "
                 f"their bins or states differ: {difference}. Give them the same columns, earlier "
@@ -70,9 +72,11 @@ class SameEvents:
 
 
 def _difference(a: str, of_a: list[Division], b: str, of_b: list[Division]) -> str | None:
-    only_a, only_b = _unmatched(of_a, of_b), _unmatched(of_b, of_a)
+    only_a = _unmatched(of_a, of_b)
+    only_b = _unmatched(of_b, of_a)
     for name, first in only_a.items():
-        if (second := only_b.get(name)) is None:
+        second = only_b.get(name)
+        if second is None:
             continue
         if not (first.n_states or second.n_states):
             return f"the continuous column {name!r} has different values or units"
@@ -90,10 +94,10 @@ def _difference(a: str, of_a: list[Division], b: str, of_b: list[Division]) -> s
     return None
 
 
-def _unmatched(own: list[Division], others: list[Division]) -> dict[str, Division]:
+def _unmatched(divisions: list[Division], others: list[Division]) -> dict[str, Division]:
     spare = Counter(others)
     unmatched = {}
-    for division in own:
+    for division in divisions:
         spare[division] -= 1
         if spare[division] < 0:
             unmatched[division.name] = division

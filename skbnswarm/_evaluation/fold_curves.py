@@ -34,8 +34,8 @@ def measure_confidence(
         if positive is None:
             hits = classes[probabilities.argmax(axis=1)] == y
             return _calibration(probabilities.max(axis=1), hits), None
-        chances = probabilities[:, classes == positive].sum(axis=1)  # 0 if training lacked it.
-        return _calibration(chances, y == positive), _curves(chances, y == positive)
+        scores = probabilities[:, classes == positive].sum(axis=1)  # 0 if training lacked it.
+        return _calibration(scores, y == positive), _curves(scores, y == positive)
     if positive is not None and hasattr(model, "decision_function"):
         margins = np.nan_to_num(np.asarray(model.decision_function(X), dtype=float))
         if margins.shape == y.shape:
@@ -43,10 +43,10 @@ def measure_confidence(
     return None, None
 
 
-def _calibration(chances: Array, hits: Array) -> Array:
+def _calibration(probabilities: Array, hits: Array) -> Array:
     """Per bin of probability: the rows, their summed probability, and how many came true."""
-    bins = np.clip(chances * N_CONFIDENCE_BINS, 0, N_CONFIDENCE_BINS - 1).astype(int)
-    return np.array([np.bincount(bins, w, N_CONFIDENCE_BINS) for w in (None, chances, hits)])
+    bins = np.clip(probabilities * N_CONFIDENCE_BINS, 0, N_CONFIDENCE_BINS - 1).astype(int)
+    return np.array([np.bincount(bins, w, N_CONFIDENCE_BINS) for w in (None, probabilities, hits)])
 
 
 def _curves(scores: Array, hits: Array) -> Curves | None:

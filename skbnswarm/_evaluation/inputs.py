@@ -117,8 +117,9 @@ def positives_by_name(positive: Any, datasets: Mapping[str, Dataset]) -> dict[st
         binary = [name for name, dataset in datasets.items() if len(dataset.classes) == 2]
         return dict.fromkeys(binary or datasets, positive)
     wanted = {str(name): label for name, label in positive.items()}
-    if strangers := [name for name in wanted if name not in datasets]:
-        raise ValueError(f"positive names {strangers[0]!r}; the data sets are {list(datasets)}.")
+    unknown = [name for name in wanted if name not in datasets]
+    if unknown:
+        raise ValueError(f"positive names {unknown[0]!r}; the data sets are {list(datasets)}.")
     return wanted
 
 
@@ -128,7 +129,7 @@ def named_datasets(X: Any, y: Any, groups: Any) -> dict[str, tuple[Any, ...]]:
         return {"data": (X, y, groups)}
     if y is not None or groups is not None:
         raise ValueError("With several data sets, put y and groups in each one's tuple.")
-    named = {name: (own, None) if hasattr(own, "shape") else own for name, own in X.items()}
+    named = {name: (data, None) if hasattr(data, "shape") else data for name, data in X.items()}
     for name, parts in named.items():
         if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
             raise ValueError(f"Data set {name!r} must be (X, y), (X, y, groups) or a table.")

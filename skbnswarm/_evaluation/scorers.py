@@ -70,5 +70,6 @@ def _scorer(name: Any, scorer: Any, has_classes: bool) -> Any:
 
 def _likelihood_ratio(y: Any, predicted: Any, which: int, pos_label: Any = None) -> float:
     if pos_label is not None:
-        y, predicted = np.asarray(y) == pos_label, np.asarray(predicted) == pos_label
+        y = np.asarray(y) == pos_label
+        predicted = np.asarray(predicted) == pos_label
     return class_likelihood_ratios(y, predicted)[which]

@@ -85,7 +85,7 @@ def round_numbers(low: float, high: float, most_steps: int) -> Array:
         step * np.arange(math.ceil(low / step), math.floor(high / step) + 1) + 0.0
         for step in power * np.array([0.5, 1, 2, 2.5, 5, 10])
     ]
-    return min(options, key=lambda own: (len(own) < 2, max(len(own), most_steps + 1)))
+    return min(options, key=lambda ticks: (len(ticks) < 2, max(len(ticks), most_steps + 1)))
 
 
 def reach_of(curves: Sequence[Curve]) -> float:
@@ -109,6 +109,8 @@ def _bulk(groups: Iterable[tuple[Array, Array]]) -> float:
     )
 
 
-def percent(chance: float) -> str:
+def percent(probability: float) -> str:
     """A probability that is not rounded to none or all."""
-    return "<0.1%" if chance < 0.0005 else ">99.9%" if chance > 0.9995 else f"{chance:.1%}"
+    if probability < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if probability > 0.9995 else f"{probability:.1%}"

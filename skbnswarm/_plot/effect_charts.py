@@ -25,7 +25,8 @@ from .curves import (
 from .lettering import LITERAL, printable
 
 _MOST_NAMED = 12
-_WIDTH, _HEIGHT = 3.1, 2.6  # inches for one chart
+_WIDTH = 3.1  # inches for one chart
+_HEIGHT = 2.6
 _STRIP = 0.16  # of a chart's height, for the rows' distribution
 _INK = "#1f2933"
 
@@ -38,7 +39,8 @@ def draw_effects(panels: Sequence[Curve | Surface], title: str) -> Any:
     figure = require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
     curves = [panel for panel in panels if isinstance(panel, Curve)]
     surfaces = [panel for panel in panels if isinstance(panel, Surface)]
-    reach, depth = 1.1 * reach_of(curves), depth_of(surfaces)
+    reach = 1.1 * reach_of(curves)
+    depth = depth_of(surfaces)
     for place, panel in enumerate(panels):
         ax = figure.add_subplot(n_down, n_across, place + 1)
         ax.tick_params(labelsize="small")
@@ -53,13 +55,17 @@ def draw_effects(panels: Sequence[Curve | Surface], title: str) -> Any:
 
 def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
     """A line over the ranges, then a mark for each named state, with the rows beneath both."""
-    named, edges = named_states(curve, _MOST_NAMED), range_edges(curve)
-    title, floor = printable(curve.column.name, 30), -reach * (1 + 2 * _STRIP)
+    named = named_states(curve, _MOST_NAMED)
+    edges = range_edges(curve)
+    title = printable(curve.column.name, 30)
+    floor = -reach * (1 + 2 * _STRIP)
     lower, middle, upper = (
         np.clip(curve.effects + side * curve.margins, -reach, reach) for side in (-1, 0, 1)
     )
     if edges is None:
-        places, width, shares = np.arange(len(named), dtype=float), 0.6, curve.shares[named]
+        places = np.arange(len(named), dtype=float)
+        width = 0.6
+        shares = curve.shares[named]
         _name_ticks(ax.xaxis, curve, named)
         ax.set_xlim(-0.6, len(named) - 0.4)
         if len(named) < len(curve.effects):
@@ -73,7 +79,8 @@ def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
         for state in off_scale(curve.effects[: len(edges) - 1], reach):
             _mark_overflow(ax, edges[state : state + 2].mean(), curve.effects[state], reach)
         sides, shares = histogram(curve, edges)
-        width, (ticks, labels) = sides[1] - sides[0], ticks_of(curve, edges)
+        width = sides[1] - sides[0]
+        ticks, labels = ticks_of(curve, edges)
         places = np.full(len(named), edges[-1] + 4 * width)
         bars = np.append(sides[:-1] + width / 2, places)
         shares = np.append(shares, curve.shares[named])
@@ -121,12 +128,14 @@ def _draw_surface(ax: Any, surface: Surface, depth: float) -> None:
 
 def _lay_out(axis: Any, curve: Curve) -> tuple[Array, Array]:
     """Label one side of a heat map, and give its cells' edges and states."""
-    named, edges = named_states(curve, _MOST_NAMED), range_edges(curve)
+    named = named_states(curve, _MOST_NAMED)
+    edges = range_edges(curve)
     axis.set_label_text(printable(curve.column.name, 30), **LITERAL)
     if edges is None:
         _name_ticks(axis, curve, named)
         return np.arange(len(named) + 1) - 0.5, named
-    (ticks, labels), width = ticks_of(curve, edges), (edges[-1] - edges[0]) / 6
+    ticks, labels = ticks_of(curve, edges)
+    width = (edges[-1] - edges[0]) / 6
     if len(named):
         clear = np.flatnonzero(ticks < edges[-1] - width * (axis.axis_name == "x"))
         ticks = np.append(ticks[clear], edges[-1] + width / 2)

@@ -24,9 +24,15 @@ from .curves import (
 )
 from .lettering import printable
 
-_MOST_NAMED, _MOST_CELLS = 20, 8
+_MOST_NAMED = 20
+_MOST_CELLS = 8
 # A chart's frame within its picture, which is 320 by 190.
-_LEFT, _RIGHT, _GAP, _TOP, _BOTTOM, _FLOOR = 56.0, 304.0, 294.0, 8.0, 144.0, 170.0
+_LEFT = 56.0
+_RIGHT = 304.0
+_GAP = 294.0
+_TOP = 8.0
+_BOTTOM = 144.0
+_FLOOR = 170.0
 
 
 class Setting(NamedTuple):
@@ -102,7 +108,8 @@ def _chart(curve: Curve, reach: float) -> dict[str, Any]:
 
 
 def _line(curve: Curve, edges: Array, reach: float) -> dict[str, Any]:
-    n_ranges, right = len(edges) - 1, _RIGHT - 36 * curve.column.gap
+    n_ranges = len(edges) - 1
+    right = _RIGHT - 36 * curve.column.gap
 
     def across(values: Array) -> Array:
         return np.interp(values, edges[[0, -1]], [_LEFT, right]).round(1)
@@ -114,7 +121,8 @@ def _line(curve: Curve, edges: Array, reach: float) -> dict[str, Any]:
         return [f"{x},{y}" for x, y in zip(across(sides).repeat(2)[1:-1], heights.repeat(2))]
 
     middle = down(curve.effects)
-    upper, lower = down(curve.effects + curve.margins), down(curve.effects - curve.margins)
+    upper = down(curve.effects + curve.margins)
+    lower = down(curve.effects - curve.margins)
     sides, shares = histogram(curve, edges)
     shares = np.append(shares, curve.shares[n_ranges:])
     tops = (_FLOOR - 22 * shares / shares.max()).round(1)
@@ -140,7 +148,8 @@ def _line(curve: Curve, edges: Array, reach: float) -> dict[str, Any]:
 
 def _grid(surface: Surface, depth: float) -> dict[str, Any]:
     """A table small enough for a phone. Each cell is the mean over the states that it covers."""
-    (row_names, rows), (column_names, columns) = _groups(surface.first), _groups(surface.second)
+    row_names, rows = _groups(surface.first)
+    column_names, columns = _groups(surface.second)
     cells = [
         [(value, f"{int(200 * min(abs(value) / depth, 1)):02x}") for value in row]
         for row in rows @ surface.values @ columns.T
@@ -150,15 +159,16 @@ def _grid(surface: Surface, depth: float) -> dict[str, Any]:
 
 def _groups(curve: Curve) -> tuple[list[str], Array]:
     """A few named groups of states, and each state's weight within each."""
-    states, weights = curve.column.states, curve.shares + 1e-12
+    states = curve.column.states
+    weights = curve.shares + 1e-12
     commonest = np.sort(np.argsort(-weights, kind="stable")[:_MOST_CELLS])
     edges = range_edges(curve)
     named = commonest if edges is None else named_states(curve, 1)
     groups = {str(states[state]): [state] for state in named}
     if edges is not None:
-        own = weights[: len(edges) - 1]
-        fifths = np.floor(5 * (np.cumsum(own) - own / 2) / own.sum())
-        runs = np.split(np.arange(len(own)), np.flatnonzero(np.diff(fifths)) + 1)
+        shares = weights[: len(edges) - 1]
+        fifths = np.floor(5 * (np.cumsum(shares) - shares / 2) / shares.sum())
+        runs = np.split(np.arange(len(shares)), np.flatnonzero(np.diff(fifths)) + 1)
         groups = {**{_range_name(states, run): run.tolist() for run in runs}, **groups}
     matrix = np.zeros((len(groups), len(states)))
     for row, members in zip(matrix, groups.values()):
@@ -168,7 +178,8 @@ def _groups(curve: Curve) -> tuple[list[str], Array]:
 
 def _range_name(states: Sequence[Any], run: Array) -> str:
     """Neighbouring ranges, which are named as in "(1, 5]", in words."""
-    low, high = states[run[0]][1:].partition(", ")[0], states[run[-1]][:-1].partition(", ")[2]
+    low = states[run[0]][1:].partition(", ")[0]
+    high = states[run[-1]][:-1].partition(", ")[2]
     return (
         f"up to {high}" if low == "-inf" else f"over {low}" if high == "inf" else f"{low} to {high}"
     )

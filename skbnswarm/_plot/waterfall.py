@@ -20,13 +20,16 @@ def draw_waterfall(
     """Steps in log-odds, the largest first and the smallest pooled."""
     order = np.argsort(-np.abs(steps), kind="stable")
     shown = order if len(order) <= _MOST_STEPS else order[: _MOST_STEPS - 1]
-    names, sizes = [printable(labels[step], 44) for step in shown], steps[shown].tolist()
+    names = [printable(labels[step], 44) for step in shown]
+    sizes = steps[shown].tolist()
     colours = [RAISES if size >= 0 else LOWERS for size in sizes]
-    if len(rest := order[len(shown) :]):
+    rest = order[len(shown) :]
+    if len(rest):
         names.append(f"{len(rest):,} others")
         sizes.append(steps[rest].sum())
         colours.append(NEUTRAL)
-    levels, last = np.cumsum([base, *sizes]), len(sizes) + 1
+    levels = np.cumsum([base, *sizes])
+    last = len(sizes) + 1
 
     if ax is None:
         size = 7, 1.9 + 0.3 * len(sizes)

@@ -60,7 +60,8 @@ def _templates() -> Any:
 def _strips(analysis: Analysis, dataset: str, metric: str) -> dict[str, Any]:
     """Each model's fold scores as percentages of one shared axis, and as a table."""
     wide = analysis.fold_scores(dataset, metric)
-    low, high = wide.min().min(), wide.max().max()
+    low = wide.min().min()
+    high = wide.max().max()
     places = 100 * (wide - low) / (high - low) if high > low else wide * 0 + 50
     rows = [[f"{r + 1}.{f + 1}", *map(number, row)] for (r, f), row in wide.iterrows()]
     return {

@@ -12,9 +12,11 @@ from .latex_text import NO_GLYPH, NO_GLYPH_PREAMBLE, escaped, printed_width
 from .text import visible
 
 # The standard classes' page, at 10 to 12 points, with room left for a caption.
-_PAGE_WIDTH, _PAGE_LINES = 35.0, 28
+_PAGE_WIDTH = 35.0
+_PAGE_LINES = 28
 _PADDING = 0.9  # Between two columns.
-_NARROWEST_NAMES, _WIDEST_HEADER = 10.0, 9.5
+_NARROWEST_NAMES = 10.0
+_WIDEST_HEADER = 9.5
 _WIDEST_WORD = 12.0  # In running text, a wider one may be broken anywhere.
 _MOST_FLOATS = 16  # LaTeX stops with an error when too many wait for a place.
 
@@ -46,7 +48,8 @@ def _floats(table: Section, legend: str) -> Iterator[str]:
         max(min(_width(header), _WIDEST_HEADER), *map(_width, cells)) + _PADDING
         for header, *cells in columns
     ]
-    room, names_width = _PAGE_WIDTH - _PADDING, max(map(_width, names))
+    room = _PAGE_WIDTH - _PADDING
+    names_width = max(map(_width, names))
     title = f"{table.title}."
     for across in _runs(widths, room - min(names_width, _NARROWEST_NAMES)):
         name_room = room - sum(widths[across])
