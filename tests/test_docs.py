@@ -43,4 +43,6 @@ def test_every_public_name_is_listed_and_has_an_example(module):
 
 
 def test_the_readme_lists_every_page():
-    assert [name for name in PAGES if f"docs/{name}" not in TEXTS["README.md"]] == ["README.md"]
+    """Its tables are also the built manual's table of contents."""
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", TEXTS["README.md"], re.M)
+    assert sorted(listed) == sorted(set(PAGES) - {"README.md", "index.md"})
