@@ -35,6 +35,16 @@ def contributions(model: Model, codes: Array) -> Array:
     return np.concatenate([parts, normaliser]).T
 
 
+def edited_contributions(model: Model, codes: Array) -> Array:
+    """As `contributions`, with one more part before the normaliser: all that the edits add."""
+    parts = contributions(model, model.edited.masked(codes))
+    logs = np.concatenate([scores.T for _, scores in model.log_proba(codes)])
+    added = logs - parts.sum(axis=2)
+    mean = added.mean(axis=1, keepdims=True)
+    parts[..., -1] += mean
+    return np.insert(parts, -1, added - mean, axis=2)
+
+
 def _each(model: Model, codes: Array) -> Iterator[Array]:
     """One member's parts at a time: all of them at once might not fit in memory."""
     return (chain_parts(model, index, codes) for index in range(len(model.members)))

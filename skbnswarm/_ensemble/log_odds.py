@@ -41,13 +41,15 @@ class LogOdds:
             ends = None
             if isinstance(column, Bins):
                 # The members' common grid has neither medians nor a time zone.
-                binnings: list[Any] = [member.columns[node] for member in self.model.members]
-                lowest = min(bins.medians[0] for bins in binnings)
-                ends = (lowest, max(bins.medians[-1] for bins in binnings))
-                column = replace(column, timezone=binnings[0].timezone)
+                ends = self.model.typical_range(node)
+                original: Any = self.model.members[0].columns[node]
+                column = replace(column, timezone=original.timezone)
             effects = self.decomposition.curves[node][0]
             spreads = self._spreads[node]
             margins = _NORMAL_95 * np.sqrt(self._sampling_variance(node) + spreads**2)
+            if self.model.edits:
+                spreads = np.where(self.model.edited.is_chosen[node], 0, spreads)
+                margins = np.where(self.model.edited.is_chosen[node], 0, margins)
             curves.append(Curve(column, effects, spreads, margins, self.shares[node], ends))
         return curves
 

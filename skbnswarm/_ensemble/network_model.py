@@ -23,7 +23,7 @@ from .._nodes.conditional import Conditional, from_cells, to_cells
 from .._nodes.table import ProbabilityTable
 from .importance import information
 from .member import Member
-from .predictor import Model
+from .predictor import EDITED_CAVEAT, Model
 
 _BACKOFF_STRENGTH = 1.0  # Lower than a classifier's: the score has already pruned weak parents.
 _LEAST_PROBABILITY = 1e-100  # As in `Model`, a row that rules out every class still has scores.
@@ -77,7 +77,8 @@ class NetworkModel(Model):
     def networks(self) -> list[BayesianNetwork]:
         member = self.members[0]
         nodes = [self.conditionals.get(node, table) for node, table in enumerate(self.tables[0])]
-        return [BayesianNetwork(member.columns, member.parents, nodes, member.counts)]
+        caveat = EDITED_CAVEAT if self.edits else None
+        return [BayesianNetwork(member.columns, member.parents, nodes, member.counts, caveat)]
 
     @property
     def why_not_additive(self) -> str | None:

@@ -14,17 +14,20 @@ from .._encoding.frames import encode
 from .._inference.elimination import Factors, log_joint
 from .._jit import Array
 from .._network.network import BayesianNetwork
+from .._terms.edits import Edit, Edited, check_monotone, cuts_of
 from .._terms.linear import Coinciding
 from .._terms.model import TermModel, log_sum_exp
 from .._terms.term import Axis, Term
 from .gaussian_factors import GaussianFactors
 from .member import Member, n_values
 from .monotone import find_pools, pool_chances, pooled_table
+from .shares import training_shares
 from .views import Views
 
 _SCORES_PER_PASS = 2**16
 # Stands for an unsmoothed table's 0, so that a row which rules out every class still has scores.
 _LEAST_CHANCE = 1e-100
+EDITED_CAVEAT = "This network lacks the model's edits, so its probabilities are not the model's."
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,7 @@ class Model:
     gaussian: GaussianFactors | None = None  # added to the mean of the members
     weighting: str = "counts"  # what the training weights were taken for
     class_weights: Array | None = None  # the user's weight for each count of a class
+    edits: Sequence[Edit] = field(default=(), kw_only=True)  # applied last, in this order
 
     def __getstate__(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(self)}
@@ -97,12 +101,12 @@ class Model:
 
     @cached_property
     def views(self) -> Views:
-        return Views.of(self.encodings)
+        return Views.of(self.encodings).with_cuts(cuts_of(self.edits))
 
     @cached_property
     def networks(self) -> list[BayesianNetwork]:
         whole = len(self.encodings) == 1 and self.members[0].is_plain
-        caveat = None if whole else self.caveat
+        caveat = EDITED_CAVEAT if self.edits else None if whole else self.caveat
         return [
             BayesianNetwork(member.columns, member.parents, tables, member.counts, caveat)
             for member, tables in zip(self.members, self.tables)
@@ -111,6 +115,32 @@ class Model:
     @cached_property
     def term_model(self) -> TermModel:
         """What predicts the rows that have no unknown value."""
+        return self.edited.model if self.edits else self._fitted_terms()
+
+    @cached_property
+    def edited(self) -> Edited:
+        terms = self._fitted_terms()
+        shares = training_shares(self)
+        groups = self._fitted_coinciding()
+        return Edited(terms, self.inputs, shares, groups, self.edits, list(self.directions))
+
+    def check_edits(self) -> None:
+        """Refuse edits that break a monotone constraint."""
+        if self.edits and self.directions:
+            log_odds = self.term_model.combined(np.array([[-1.0, 1.0]]))
+            check_monotone(log_odds, self.inputs, self.directions)
+
+    def typical_range(self, node: int) -> tuple[float, float]:
+        """The medians of a numeric column's lowest and highest bin."""
+        binnings: list[Any] = [member.columns[node] for member in self.members]
+        return min(b.medians[0] for b in binnings), max(b.medians[-1] for b in binnings)
+
+    @property
+    def summed_out_columns(self) -> list[int]:
+        """Those in which an unknown value takes a row away from `term_model`."""
+        return np.flatnonzero(self._unknown_codes[: len(self.inputs)] >= 0).tolist()
+
+    def _fitted_terms(self) -> TermModel:
         share = 1 / len(self.members)
         terms = [
             Term(term.axes, share * term.values)
@@ -143,7 +173,7 @@ class Model:
             logs = self._predict_known(codes, rows)
             unknown = self.rows_with_unknowns(codes[:, rows])
             if len(unknown):
-                scores = self._summed_out_scores(codes[:, start + unknown])
+                scores = self._edited_scores(codes[:, start + unknown])
                 logs[:, unknown] = scores - log_sum_exp(scores)
             yield rows, logs
 
@@ -177,12 +207,16 @@ class Model:
 
     def coinciding(self, contrasts: Array) -> list[Coinciding]:
         """The columns whose Gaussian curves cancel, for these weighted sums of the scores."""
+        groups = self.edited.coinciding if self.edits else self._fitted_coinciding()
+        return [group.combined(contrasts) for group in groups]
+
+    def _fitted_coinciding(self) -> list[Coinciding]:
         groups = []
         for group in [] if self.gaussian is None else self.gaussian.coinciding:
             bins = [self.axis(-1, column).bins for column in group.columns]
             fitted = [curve[:, states] for curve, states in zip(group.fitted, bins)]
             shared = [curve[:, states] for curve, states in zip(group.shared, bins)]
-            groups.append(group._replace(fitted=fitted, shared=shared).combined(contrasts))
+            groups.append(group._replace(fitted=fitted, shared=shared))
         return groups
 
     def is_known(self, codes: Array) -> Array:
@@ -244,6 +278,12 @@ class Model:
     def _predict_known(self, codes: Array, rows: slice) -> Array:
         return self.term_model.predict(codes, rows)
 
+    def _edited_scores(self, codes: Array) -> Array:
+        if not self.edits:
+            return self._summed_out_scores(codes)
+        scores = self._summed_out_scores(self.edited.codes_to_sum(codes))
+        return scores + self.edited.added_scores(codes)
+
     def _summed_out_scores(self, codes: Array) -> Array:
         """For rows that have unknown values: (n_classes, n_rows)."""
         scores = self._member_scores(codes).mean(axis=0)
@@ -261,6 +301,8 @@ class Model:
         """By column, the code that sends a row to variable elimination; -1 if none does."""
         families = [member.family(n) for member in self.members for n in range(self.target + 1)]
         used = {node for family in families if self.target in family for node in family}
+        if self.edits:
+            used = (used - self.edited.ignored) | self.edited.shifted
         return np.array([
             column.n_states if node in used and node != self.target and column.n_states > 1 else -1
             for node, column in enumerate(self.views.columns)

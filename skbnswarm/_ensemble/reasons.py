@@ -26,9 +26,12 @@ def row_reasons(log_odds: LogOdds, codes: Array) -> Array:
 def _reasons_with_unknowns(log_odds: LogOdds, codes: Array) -> Array:
     """The base is what the columns leave over. With nothing known, that is the prior."""
     model = log_odds.model
-    reasons = _gaussian_reasons(log_odds, codes)
+    summed = model.edited.codes_to_sum(codes) if model.edits else codes
+    reasons = _gaussian_reasons(log_odds, summed)
     for index in range(len(model.members)):
-        reasons += _member_reasons(log_odds, index, codes) / len(model.members)
+        reasons += _member_reasons(log_odds, index, summed) / len(model.members)
+    if model.edits:
+        reasons += model.edited.added_reasons(codes, log_odds.contrast)
     for rows, logs in model.log_proba(codes):
         reasons[-1, rows] = log_odds.contrast[0] @ logs - reasons[:-1, rows].sum(axis=0)
     return reasons
@@ -46,7 +49,9 @@ def _gaussian_reasons(log_odds: LogOdds, codes: Array) -> Array:
         for node, part in zip(nodes, contrast @ parts):
             is_known = codes[node, rows] < len(log_odds.shares[node])
             reasons[node, rows] = is_known * (part - means[node])
-    share_equally(reasons, log_odds.model.is_known(codes), log_odds.decomposition.coinciding)
+    gaussian = log_odds.model.gaussian
+    if gaussian is not None:
+        share_equally(reasons, log_odds.model.is_known(codes), gaussian.coinciding)
     return reasons
 
 

@@ -19,6 +19,7 @@ from .._saving.model_records import pack_model, unpack_model
 from .._saving.old_releases import with_added_parameters
 from .._saving.pickles import PickledByPublicName
 from .._search.progress import History
+from .deployable import Deployable
 from .parameters import PARAMETERS, Parameter
 from .readable import Readable
 
@@ -31,7 +32,7 @@ def with_parameters(cls: type) -> Any:
     return dataclass(kw_only=True, repr=False, eq=False)(cls)
 
 
-class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstimator):
+class NetworkEstimator(Readable, Deployable, PickledByPublicName, ClassifierMixin, BaseEstimator):
     """Holds a `Model`, and answers from it.
 
     Only public classes have parameters, and each lists all of its own. The bare annotations in a
@@ -121,7 +122,7 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
         -------
         ndarray of shape (n_samples,)
         """
-        codes = self._encode(self._checked(X, needs_class=True))
+        codes = self._encode_batch(self._checked(X, needs_class=True))
         best = [scores.argmax(axis=0) for _, scores in self._model.log_proba(codes)]
         return self.classes_[np.concatenate(best)]
 
@@ -137,7 +138,7 @@ class NetworkEstimator(Readable, PickledByPublicName, ClassifierMixin, BaseEstim
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        codes = self._encode(self._checked(X, needs_class=True))
+        codes = self._encode_batch(self._checked(X, needs_class=True))
         result = np.empty((codes.shape[1], len(self.classes_)))
         for rows, scores in self._model.log_proba(codes):
             result[rows] = scores.T

@@ -119,6 +119,7 @@ class Classifier(NetworkEstimator):
         model = updated(model, raws, codes, weights, settings)
         if self._directions(model.members[0].columns) != model.directions:
             raise ValueError("monotonic_cst has changed since the first batch. Call fit again.")
+        model.check_edits()
         self._model = model
         return self
 

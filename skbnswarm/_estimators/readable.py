@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._encoding.columns import unique_label
 from .._encoding.frames import as_table, raw_columns, row_index
-from .._ensemble.explain import contributions
+from .._ensemble.explain import contributions, edited_contributions
 from .._ensemble.importance import feature_importances
 from .._ensemble.log_odds import LogOdds, log_odds_of
 from .._ensemble.overview import overview_of
@@ -180,7 +180,8 @@ class Readable:
         DataFrame
             One line per row and class, with a part for each column, then "(prior)" and
             "(normaliser)". A line sums to `predict_log_proba`'s value. A column's part is in nats,
-            relative to its mean over the classes, and is 0 where its value is unknown.
+            relative to its mean over the classes, and is 0 where its value is unknown. An
+            edited model has one more part, "(edits)".
 
         Examples
         --------
@@ -191,9 +192,12 @@ class Readable:
         (6, 11)
         """
         table = self._checked(_as_rows(X), needs_class=True)
-        parts = contributions(self._model, self._encode(table))
+        is_edited = bool(self._model.edits)
+        split = edited_contributions if is_edited else contributions
+        parts = split(self._model, self._encode(table))
         names = [column.name for column in self._model.inputs]
-        names += [unique_label(label, names) for label in ("(prior)", "(normaliser)")]
+        extra = ["(prior)", *["(edits)"] * is_edited, "(normaliser)"]
+        names += [unique_label(label, names) for label in extra]
         rows = row_index(table).to_flat_index().repeat(len(self.classes_))
         labels = np.tile(self.classes_, len(parts))
         index = pd.MultiIndex.from_arrays([rows, labels], names=["row", "class"])
@@ -316,6 +320,10 @@ class Readable:
 
     def _log_odds(self, label: Any, versus: Any) -> LogOdds:
         """Of two classes, if the model's log-odds are a sum of terms."""
+        self._check_additive()
+        return log_odds_of(self._model, *self._sides(label, versus))
+
+    def _check_additive(self) -> None:
         model = self._fitted()
         name = type(self).__name__
         if not model.n_classes:
@@ -327,7 +335,6 @@ class Readable:
                 f"The log-odds of this {name} are not a sum of terms, because "
                 f"{model.why_not_additive}. Use explain or plot_explanation."
             )
-        return log_odds_of(model, *self._sides(label, versus))
 
     def _sides(self, label: Any, versus: Any) -> tuple[int, int]:
         """The places of the two classes that a reading of the whole model compares."""

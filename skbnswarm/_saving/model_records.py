@@ -20,6 +20,7 @@ from .._nodes.coded import from_table
 from .checks import NUMBER, are_indices, expect, read_fields
 from .column_records import from_record, to_record
 from .container import MAX_CELLS, Arrays, pack, unpack_bytes
+from .edit_records import with_edits, write_edits
 from .factor_records import read_factors, write_factors
 from .network_records import read_conditional, table_shapes, take_tables, write_conditionals
 from .old_releases import ADDED_FIELDS, PickledModel
@@ -82,18 +83,21 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
             for (node, conditional), form in zip(nodes, forms)
         ]
         arrays += node_arrays
+    if model.edits:
+        record["edits"] = write_edits(model.edits)
     return record, arrays
 
 
 def read_model(record: Any, arrays: Arrays, n_classes: int) -> Model:
     record = dict(record)
     listed = record.pop("conditionals", None)
+    edits = record.pop("edits", [])
     model = _read_counted(record, arrays, n_classes)
     if isinstance(model, NetworkModel):
-        return _with_conditionals(model, listed, arrays)
+        return with_edits(_with_conditionals(model, listed, arrays), edits, n_classes)
     continuous = any(isinstance(column, Continuous) for column in model.members[0].columns)
     expect(listed is None and not continuous, "only a learner's model can have continuous nodes")
-    return model
+    return with_edits(model, edits, n_classes)
 
 
 def upgrade_pickled_learner(attributes: dict[str, Any]) -> None:

@@ -26,6 +26,11 @@ class Anova:
         """Of shape (n_outputs,)."""
         return self._part(()).ravel()
 
+    def mean_over(self, columns: Collection[int]) -> Term:
+        """The term with these columns averaged out."""
+        positions = [self.term.columns.index(column) for column in columns]
+        return Term.of(self.term.axes, self._averaged(self.term.values, positions))
+
     def parts(self, n_columns: int) -> Iterator[Term]:
         """For each set of so many columns, what it adds beyond all its subsets."""
         for kept in combinations(self._positions, n_columns):

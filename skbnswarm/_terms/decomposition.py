@@ -33,7 +33,8 @@ class Decomposition:
     @cached_property
     def base(self) -> Array:
         """The mean score, (n_outputs,)."""
-        return sum((anova.mean() for anova in self._anovas), self.model.intercept)
+        mean = sum((anova.mean() for anova in self._anovas), self.model.intercept)
+        return mean - sum(self.model.curve_means.values())
 
     @cached_property
     def curves(self) -> list[Array]:
@@ -46,6 +47,8 @@ class Decomposition:
         for group in self.coinciding:
             for column, fitted, shared in zip(group.columns, group.fitted, group.shared):
                 curves[column] += self._centred(column, shared - fitted)
+        for column, mean in self.model.curve_means.items():
+            curves[column] += mean[:, None]
         return curves
 
     def surface(self, first: int, second: int) -> Array:
@@ -63,21 +66,16 @@ class Decomposition:
         As in `TermModel.predict`, the caller must replace rows that have an unknown value.
         """
         reasons = np.empty((len(self.shares) + 1, codes.shape[1]))
-        for column, model in enumerate(self._shapley_models):
+        for column, model in enumerate(self.shapley_models):
             reasons[column] = model.predict(codes)[0]
-        for group in self.coinciding:
-            parts = np.array([
-                np.append(self._centred(column, fitted)[0], 0)[codes[column]]
-                for column, fitted in zip(group.columns, group.fitted)
-            ])  # fmt: skip
-            reasons[group.columns] += parts.mean(axis=0) - parts
         reasons[-1] = self.base[0]
         return reasons
 
     @cached_property
     def curve_variances(self) -> Array:
         """By column."""
-        return np.array([(c**2 @ shares).sum() for c, shares in zip(self.curves, self.shares)])
+        centred = [self._centred(column, curve) for column, curve in enumerate(self.curves)]
+        return np.array([(curve**2 @ s).sum() for curve, s in zip(centred, self.shares)])
 
     @cached_property
     def pair_variances(self) -> dict[Columns, float]:
@@ -120,13 +118,22 @@ class Decomposition:
         return np.argsort(-self.variances, kind="stable").tolist()
 
     @cached_property
-    def _shapley_models(self) -> list[TermModel]:
+    def shapley_models(self) -> list[TermModel]:
         """By column, a model that predicts its Shapley value."""
         terms: list[list[Term]] = [[] for _ in self.shares]
         for anova in self._anovas:
             for position, column in enumerate(anova.term.columns):
                 terms[column].append(anova.shapley(position))
-        return [TermModel(np.zeros_like(self.base), column_terms) for column_terms in terms]
+        for group in self.coinciding:
+            for source, fitted in zip(group.columns, group.fitted):
+                curve = self._centred(source, fitted)
+                for column in group.columns:
+                    share = 1 / len(group.columns) - (column == source)
+                    terms[column].append(Term.of_curve(source, share * curve))
+        models = [TermModel(np.zeros_like(self.base), column_terms) for column_terms in terms]
+        for column, mean in self.model.curve_means.items():
+            models[column] = TermModel(mean, terms[column], curve_means={column: mean})
+        return models
 
     @cached_property
     def _pair_parts(self) -> dict[Columns, list[Term]]:

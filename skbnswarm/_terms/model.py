@@ -1,7 +1,7 @@
 """The term model: an intercept, tables over sets of columns, and a link."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -21,6 +21,9 @@ class TermModel:
     intercept: Array  # (n_outputs,)
     terms: Sequence[Term]
     link: Link = "identity"
+    # By edited column, the mean of its curve: (n_outputs,). Other curves are centred on 0, but
+    # centring an edited one would move the effects that a person has set.
+    curve_means: Mapping[int, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, terms: Iterable[Term], n_outputs: int, link: Link = "identity") -> "TermModel":
@@ -31,7 +34,9 @@ class TermModel:
 
     def combined(self, weights: Array) -> "TermModel":
         """The model of weighted sums of the scores, such as log-odds. See `Term.combined`."""
-        return TermModel(weights @ self.intercept, [term.combined(weights) for term in self.terms])
+        terms = [term.combined(weights) for term in self.terms]
+        means = {column: weights @ mean for column, mean in self.curve_means.items()}
+        return TermModel(weights @ self.intercept, terms, curve_means=means)
 
     def predict(self, codes: Array, rows: slice = slice(None)) -> Array:
         """The outputs, (n_outputs, n_rows), for codes of shape (n_columns, n_rows).

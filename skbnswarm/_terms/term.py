@@ -37,6 +37,11 @@ class Term(NamedTuple):
         kept = [axes[position] for position, size in zip(order, sizes) if size > 1]
         return cls(kept, values.reshape(len(values), *(size for size in sizes if size > 1)))
 
+    @classmethod
+    def of_curve(cls, column: int, curve: Array) -> "Term":
+        """From one column's values, of shape (n_outputs, n_states)."""
+        return cls([Axis(column, np.arange(curve.shape[1]))], curve)
+
     @property
     def columns(self) -> tuple[int, ...]:
         return tuple(axis.column for axis in self.axes)
