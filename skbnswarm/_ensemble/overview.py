@@ -2,45 +2,40 @@
 
 from collections.abc import Sequence
 
-from scipy.special import expit
-
-from .._plot.model_page import Overview, Setting
+from .._plot.model_page import Overview, Reading, Setting, edit_lines, reading_of
 from .importance import edge_votes
-from .log_odds import LogOdds
+from .log_odds import LogOdds, log_odds_of
+from .predictor import Model
 from .shares import class_shares
-
-_MOST_PAIRS = 10
 
 
 def overview_of(
-    log_odds: LogOdds, classes: Sequence[str], estimator: str, settings: Sequence[Setting]
+    model: Model,
+    sides: Sequence[tuple[int, int]],
+    classes: Sequence[str],
+    estimator: str,
+    settings: Sequence[Setting],
 ) -> Overview:
-    model = log_odds.model
-    parts = log_odds.decomposition
-    total = parts.variances.sum()
+    """``sides`` are the pairs of classes whose odds the page shows."""
     n_networks = len(model.members)
-    pairs = [(pair, variance) for pair, variance in parts.pair_variances.items() if variance]
+    first = log_odds_of(model, *sides[0])
     return Overview(
         target=model.members[0].columns[-1].name,
-        label=classes[log_odds.label],
-        versus=classes[log_odds.versus],
-        classes=list(zip(classes, class_shares(model))),
+        classes=dict(zip(classes, class_shares(model))),
         n_rows=max(counts.sum() for counts in model.members[0].counts),
-        base_probability=expit(parts.base[0]),
-        curves=[
-            (log_odds.curves[node], parts.variances[node] / (total or 1))
-            for node in parts.by_importance()
-        ],
-        pairs=[
-            (log_odds.surface(*pair), variance / total) for pair, variance in pairs[:_MOST_PAIRS]
-        ],
-        held_by_curves=parts.curve_variances.sum() / total if total else 1.0,
-        directions={
-            model.inputs[node].name: "raises" if (sign > 0) == (log_odds.label == 1) else "lowers"
-            for node, sign in model.directions.items()
-        },
+        readings=[_reading(log_odds_of(model, *pair), classes) for pair in sides],
+        edits=edit_lines(
+            model.edits, [curve.column for curve in first.curves], classes, first.label
+        ),
         n_networks=n_networks,
         edges=[(*edge, n) for edge, n in edge_votes(model).items() if 2 * n >= n_networks],
         estimator=estimator,
         settings=settings,
+        has_prior=model.class_prior is not None,
     )
+
+
+def _reading(log_odds: LogOdds, classes: Sequence[str]) -> Reading:
+    flip = 1 if log_odds.label == 1 else -1
+    directions = {node: flip * sign for node, sign in log_odds.model.directions.items()}
+    return reading_of(log_odds, directions, classes[log_odds.label], classes[log_odds.versus])

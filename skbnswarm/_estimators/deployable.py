@@ -339,13 +339,15 @@ class Deployable:
         ['mean area']
         """
         table = self._checked(X, needs_class=True)
-        model = self._model
+        raws = raw_columns(table)
+        # No training rows were counted at the cuts that edits add.
+        model = replace(self._model, edits=()) if self._model.edits else self._model
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Column .* ignored for")  # The frame says it.
-            codes = self._encode(table)
+            codes = model.encode(raws, table.shape[0])
         has_gap_shares = self.missing == "state"
         shares = training_shares(model)
-        return drift_frame(model.inputs, shares, raw_columns(table), codes, has_gap_shares)
+        return drift_frame(model.inputs, shares, raws, codes, has_gap_shares)
 
     def _encode_batch(self, table: Any) -> Array:
         """Encode rows to predict, and warn if a column that matters has suddenly changed."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._encoding.columns import unique_label
 from .._encoding.frames import as_table, raw_columns, row_index
+from .._encoding.labels import encode_labels, read_labels
 from .._ensemble.explain import contributions, edited_contributions
 from .._ensemble.importance import feature_importances
 from .._ensemble.log_odds import LogOdds, log_odds_of
@@ -20,7 +21,8 @@ from .._files import replacing
 from .._jit import Array
 from .._plot.curves import percent
 from .._plot.effect_charts import draw_effects
-from .._plot.model_page import Setting, render_page
+from .._plot.model_page import Overview, Setting, Trial, render_page
+from .._plot.performance import ClassifierResult, measure_classifier
 from .._plot.waterfall import draw_waterfall
 from .._terms.effects import Curve, Surface, effects_frame, interactions_frame, surface_frame
 from .training import find_node
@@ -35,6 +37,7 @@ class Readable:
     class_node_: str
     predict_log_proba: Any
     _model: Model
+    drift: Any
     _fitted: Any
     _checked: Any
     _encode: Any
@@ -285,7 +288,13 @@ class Readable:
         return draw_waterfall(labels, steps[:-1], steps[-1], title, self._scale(one, other), ax)
 
     def to_html(
-        self, path: str | os.PathLike[str] | None = None, *, label: Any = None, versus: Any = None
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        X: Any = None,
+        y: Any = None,
+        label: Any = None,
+        versus: Any = None,
     ) -> str | None:
         """One page that shows the model to someone who must approve it. It needs no network.
 
@@ -293,8 +302,12 @@ class Readable:
         ----------
         path : str or path, optional
             Where to write it.
+        X : DataFrame or array-like of shape (n_samples, n_features), optional
+            Rows that the model did not learn from. The page then shows their `drift`.
+        y : array-like of shape (n_samples,), optional
+            Their classes. The page then shows discrimination, calibration and thresholds.
         label, versus : optional
-            The two classes, as in `effects`.
+            The two classes to chart, as in `effects`. Of more than two, each is charted by default.
 
         Returns
         -------
@@ -306,12 +319,35 @@ class Readable:
         >>> from sklearn.datasets import load_breast_cancer
         >>> from skbnswarm import TANClassifier
         >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-        >>> "worst area" in TANClassifier().fit(X, y).to_html()
+        >>> model = TANClassifier().fit(X[::2], y[::2])
+        >>> "How well it does" in model.to_html(X=X[1::2], y=y[1::2])
         True
         """
-        log_odds = self._log_odds(label, versus)
+        self._check_additive()
+        labels = [label]
+        if label is None and len(self.classes_) > 2:
+            labels = [name for name in self.classes_ if versus is None or name != versus]
+        sides = [self._sides(name, versus) for name in labels]
         classes = list(map(str, self.classes_))
-        page = render_page(overview_of(log_odds, classes, type(self).__name__, _settings(self)))
+        settings = _settings(self, classes[1])
+        overview = overview_of(self._model, sides, classes, type(self).__name__, settings)
+        return self._write_page(path, overview, X, y, sides[0][0])
+
+    def _write_page(
+        self,
+        path: str | os.PathLike[str] | None,
+        overview: Overview,
+        X: Any,
+        y: Any,
+        label: int = 0,
+    ) -> str | None:
+        trial = None
+        if X is not None:
+            result = None if y is None else performance_of(self, X, y, label)
+            trial = Trial(self._checked(X).shape[0], self.drift(X), result)
+        elif y is not None:
+            raise ValueError("y needs X, the test rows that it belongs to.")
+        page = render_page(overview, trial)
         if path is None:
             return page
         with replacing(path) as draft:
@@ -382,11 +418,21 @@ def _surface(log_odds: LogOdds, pair: Any) -> Surface:
     return log_odds.surface(*nodes)
 
 
-def _settings(estimator: Any) -> list[Setting]:
+def performance_of(estimator: Any, X: Any, y: Any, label: int) -> ClassifierResult:
+    """How well it does on labelled rows: for each class, or of two classes for the one given."""
+    logs = estimator.predict_log_proba(X)
+    labels = encode_labels(read_labels(y, len(logs)), estimator.classes_)[1]
+    names = dict(enumerate(map(str, estimator.classes_)))
+    return measure_classifier(logs, labels, {label: names[label]} if len(names) == 2 else names)
+
+
+def _settings(estimator: Any, second_class: str = "") -> list[Setting]:
     settings = []
     for field in fields(estimator):
         value = repr(getattr(estimator, field.name))
         meaning = estimator._parameters[field.name][1].replace("`", "")
+        meaning = meaning.replace("classes_[1]", f'"{second_class}"')
+        meaning = meaning.replace("classes_", "the sorted classes")
         settings.append(Setting(field.name, value, value != repr(field.default), meaning))
     return settings
 

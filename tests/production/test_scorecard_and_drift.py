@@ -4,6 +4,7 @@ import warnings
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
@@ -60,6 +61,7 @@ def test_the_steps_are_the_best_that_there_are():
 def test_drift_is_the_population_stability_index(model, loans):
     X = loans[0]
     assert model.drift(X)["psi"].max() < 1e-6
+    assert model.with_effect("age", {pd.Interval(90, 99): 1}).drift(X).equals(model.drift(X))
     new = X.assign(income=1.5 * X["income"], region=["north"] * 1200 + ["south"] * 300)
     new.loc[:299, "job"] = "never seen"
     new.loc[:149, "age"] = np.nan

@@ -173,6 +173,17 @@ def test_three_hundred_columns_on_a_phone(open_page):
     assert len(html) < 2**20
 
 
+def test_a_page_of_every_class_with_test_rows_fits_a_phone(awkward, open_page):
+    model, X = awkward[:2]
+    y = model.predict(X)
+    edited = model.without(NAMES[0])
+    page = open_page(edited.to_html(X=X, y=y), 320)
+    assert not page.query_selector_all("script, img")
+    assert f"{NAMES[0]} is ignored" in page.inner_text("#edits")
+    assert NAMES[0] in page.inner_text("#drift")
+    assert not re.search(r"\bnan\b", page.content())
+
+
 def test_a_model_that_uses_nothing_has_a_page():
     model = baselines.HillClimbing().fit([["a"], ["b"]] * 20, [0, 0, 1, 1] * 10)
     assert "each column acts alone" in model.to_html()
