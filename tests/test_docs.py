@@ -15,6 +15,7 @@ TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
 EXAMPLES = {name: re.findall(r"```python\n(.*?)```", text, re.S) for name, text in TEXTS.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if EXAMPLES[name]])
 def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -31,7 +31,8 @@ def svg(diagram: Diagram) -> str:
     figure = require("matplotlib.figure", "plot").Figure()
     draw(diagram, figure.add_axes((0, 0, 1, 1)), resize=True)
     text = io.StringIO()
-    figure.savefig(text, format="svg", metadata={"Date": None})
+    with require("matplotlib", "plot").rc_context({"svg.hashsalt": "skbnswarm"}):  # Fixed ids.
+        figure.savefig(text, format="svg", metadata={"Date": None})
     return text.getvalue()
 
 

@@ -13,6 +13,7 @@ def run(command):
     return partial(command, "compare")
 
 
+@pytest.mark.slow
 def test_with_no_file_it_plays_tictactoe():
     command = [sys.executable, "-m", "skbnswarm", "compare"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

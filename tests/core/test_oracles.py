@@ -17,6 +17,7 @@ FRAME = pd.DataFrame(TABLE.codes.T, columns=NAMES).map("s{}".format).astype("cat
 X, Y = FRAME.drop(columns="class"), FRAME["class"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mdl", "bdeu", "k2"])
 def test_scores_equal_pgmpys(name):
     from pgmpy.estimators import BIC, K2, BDeu

@@ -59,6 +59,7 @@ def fitted(X, edges=EDGES, chosen="auto", **options):
     return ParameterLearner(edges=edges, continuous_features=chosen, **options).fit(X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KNOWN)
 def test_the_default_search_finds_the_known_class(data, name):
     X = read(data, name)

@@ -257,6 +257,7 @@ def test_ctrl_c_leaves_an_endless_search_unfitted(gappy, monkeypatch):
     assert not hasattr(model, "n_features_in_")
 
 
+@pytest.mark.slow
 def test_complete_rows_compile_no_kernel_of_em():
     script = """if True:
         from skbnswarm import ParameterLearner, baselines

@@ -82,6 +82,7 @@ def test_k2_reaches_the_optimum_from_its_order(solved):
     assert twins.graph_score(table, parents_in(found, list(X)), fitness) == pytest.approx(best)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [OSIBayesClassifier, PSOBayesClassifier])
 @pytest.mark.parametrize("fitness", ["ll", "bic", "cmi", "err"])
 def test_a_classifier_reaches_the_optimum(kind, fitness, make_frame):
@@ -147,6 +148,7 @@ def test_a_star_finds_parents_that_help_only_together():
     assert (len(edges), len({child for _, child in edges})) == (3, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["asia", "sachs", "child"])
 def test_the_default_learner_finds_a_stars_optimum(name, data):
     true = BayesianNetwork.from_bif(data / "networks" / f"{name}.bif")

@@ -27,6 +27,7 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @every
 def test_a_grid_search_over_a_pipeline_is_the_same_on_two_processes(estimator, rows):
     X, y = rows

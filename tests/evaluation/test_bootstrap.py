@@ -73,6 +73,7 @@ def test_the_seed_alone_decides():
     assert learner.random_state is None and not hasattr(learner, "n_iter_")
 
 
+@pytest.mark.slow
 def test_dask_workers_share_the_resamples():
     options = {"n_workers": 1, "processes": True, "host": "127.0.0.1", "dashboard_address": None}
     local = run()

@@ -54,6 +54,7 @@ def fitted(monkeypatch, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_killed_comparison_resumes_to_the_same_table(tmp_path):
     def run(lives):
         env = {**os.environ, "LIVES": str(lives), "PYTHONHASHSEED": str(lives)}
@@ -84,6 +85,7 @@ def test_only_what_changed_is_fitted(fitted):
         assert fitted(**change) == 2, list(change)
 
 
+@pytest.mark.slow
 def test_an_edited_function_or_class_is_a_change(fitted):
     def scaled(source):
         namespace = {"__name__": "notebook", "GaussianNB": GaussianNB}

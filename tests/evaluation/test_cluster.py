@@ -12,6 +12,8 @@ import skbnswarm
 from skbnswarm import compare
 from skbnswarm.datasets import make_tictactoe
 
+pytestmark = pytest.mark.slow
+
 X, y = make_classification(400, 10, random_state=0)
 
 

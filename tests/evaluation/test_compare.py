@@ -144,6 +144,7 @@ def test_a_models_own_seed_is_kept():
     assert compare([model], X, y).scores["value"].tolist() == peer.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_back_ends_agree(backend):
     models = {"tree": ExtraTreeClassifier()}

@@ -12,6 +12,8 @@ from sklearn.naive_bayes import GaussianNB
 from skbnswarm import compare
 from skbnswarm._evaluation.render import latex_text
 
+pytestmark = pytest.mark.slow
+
 X, y = np.random.default_rng(0).normal(size=(12, 2)), np.array(["no", "yes"] * 6)
 
 

@@ -155,6 +155,7 @@ def test_mismatched_arrays_never_reach_the_kernel():
         log_joint(factors, codes, [], max_cells=8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1.0, 1e-200])
 def test_one_long_sum_keeps_returning_to_python(monkeypatch, scale):
     """Ctrl-C is heard only between kernel calls, so even a single answer must take several."""

@@ -144,6 +144,7 @@ def test_queries_agree_with_pgmpy(shared):
         assert_allclose(net.query(targets, evidence), expected.ravel(), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_every_leaf_as_evidence(shared):
     """The hardest usual case, in which no node can be pruned."""
     net, _ = shared

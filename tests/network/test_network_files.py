@@ -169,6 +169,7 @@ def tables_in(reader, path, net, request):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reader", "extension"),
     [
@@ -184,6 +185,7 @@ def test_other_libraries_read_awkward_labels(awkward, tmp_path, reader, extensio
         assert_allclose(theirs[tuple(map(slice, ours.shape))], ours, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reader", ["pyagrum", "pgmpy", "bnlearn"])
 def test_other_libraries_give_the_probabilities_learned_from_titanic(
     data, tmp_path, reader, request

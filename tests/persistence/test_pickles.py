@@ -42,6 +42,7 @@ def test_there_are_fixtures_of_the_first_release_and_of_this_one():
     assert {"0.1.0", __version__} <= {path.stem for path in PICKLES}
 
 
+@pytest.mark.slow
 def test_an_old_pickle_loads_before_the_package_is_imported():
     script = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb'))['unfitted'])"
     output = subprocess.check_output([sys.executable, "-c", script, PICKLES[0]], text=True)

@@ -140,6 +140,7 @@ def test_parents_that_never_occur_together(estimator, smoothing):
     assert np.isfinite(model.predict_log_proba(X.assign(b=(a + 1) % 3, c=True))).all()
 
 
+@pytest.mark.slow
 @every
 def test_two_thousand_columns_do_not_underflow(estimator):
     y = np.arange(60) % 2

@@ -31,6 +31,7 @@ HASH_A_ROW = """
 """
 
 
+@pytest.mark.slow
 def test_an_upgrade_replaces_the_old_wheels_machine_code(start_python, output_of, tmp_path):
     source, site = tmp_path / "source", tmp_path / "venv"
     shutil.copytree(
@@ -111,6 +112,7 @@ ON_A_NUMBA_VERSION = """
 """
 
 
+@pytest.mark.slow
 def test_an_untested_numba_compiles_plainly_to_the_same_model(start_python, output_of, tmp_path):
     plain = start_python(ON_A_NUMBA_VERSION, "0.999.0", NUMBA_CACHE_DIR=tmp_path)
     patches, edges, probabilities = ast.literal_eval(output_of(plain))
@@ -146,6 +148,7 @@ EVERY_ESTIMATOR = """
 """
 
 
+@pytest.mark.slow
 def test_every_estimator_gives_the_same_model_without_compiling(start_python, output_of):
     plain = output_of(start_python(EVERY_ESTIMATOR, NUMBA_DISABLE_JIT=1)).splitlines()
     compiled = output_of(start_python(EVERY_ESTIMATOR)).splitlines()

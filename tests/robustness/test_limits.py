@@ -76,6 +76,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_refusals_under_a_cap_of_two_gigabytes(start_python, output_of):
     # Each thread reserves address space, and there would be one per core.

@@ -66,6 +66,7 @@ def test_a_second_fit_forgets_the_first(estimator, rows):
     assert not hasattr(model, "feature_names_in_")
 
 
+@pytest.mark.slow
 @posix
 def test_ctrl_c_stops_every_endless_search_and_its_threads(start_python, output_of, pickled):
     script = """
@@ -121,6 +122,7 @@ def test_threads_share_a_model_that_has_not_yet_predicted(estimator, rows):
             assert_array_equal(answers, [own] * 3)
 
 
+@pytest.mark.slow
 def test_hash_seeds_back_ends_and_workers_give_the_same_bits(start_python, output_of, pickled):
     script = """
         import hashlib, multiprocessing, pickle, sys
@@ -172,6 +174,7 @@ FIRST_FIT = """
 """
 
 
+@pytest.mark.slow
 @posix
 def test_a_read_only_install_with_no_home(start_python, output_of, tmp_path):
     """Permissions do not bind root, so a file stands wherever a cache folder could be made."""
@@ -186,6 +189,7 @@ def test_a_read_only_install_with_no_home(start_python, output_of, tmp_path):
     assert output_of(process) == f"no yes compiled {package / '__init__.py'} None\n"
 
 
+@pytest.mark.slow
 def test_two_processes_compile_at_once_and_a_third_uses_that(start_python, output_of, tmp_path):
     flags, cache = [tmp_path / "one", tmp_path / "other"], tmp_path / "cache"
     pair = [start_python(FIRST_FIT, *flags[::step], NUMBA_CACHE_DIR=cache) for step in (1, -1)]

@@ -14,8 +14,8 @@ from .text import visible
 # The standard classes' page, at 10 to 12 points, with room left for a caption.
 _PAGE_WIDTH = 35.0
 _PAGE_LINES = 28
-_PADDING = 0.9  # Between two columns.
-_NARROWEST_NAMES = 10.0
+_PADDING = 0.6  # Between two columns.
+_NARROWEST_NAMES = 6.0  # So the widest table of pairs stays in one piece.
 _WIDEST_HEADER = 9.5
 _WIDEST_WORD = 12.0  # In running text, a wider one may be broken anywhere.
 _MOST_FLOATS = 16  # LaTeX stops with an error when too many wait for a place.
