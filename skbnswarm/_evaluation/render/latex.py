@@ -14,8 +14,8 @@ from .text import visible
 # The standard classes' page, at 10 to 12 points, with room left for a caption.
 _PAGE_WIDTH = 35.0
 _PAGE_LINES = 28
-_PADDING = 0.6  # Between two columns.
-_NARROWEST_NAMES = 6.0  # So the widest table of pairs stays in one piece.
+_PADDING = 0.9  # Between two columns.
+_NARROWEST_NAMES = 8.0
 _WIDEST_HEADER = 9.5
 _WIDEST_WORD = 12.0  # In running text, a wider one may be broken anywhere.
 _MOST_FLOATS = 16  # LaTeX stops with an error when too many wait for a place.
@@ -26,7 +26,7 @@ def latex(summary: Summary) -> str:
     legend = f" Bold: {summary.legend} {summary.caution}".rstrip()
     floats = [
         *(part for table in summary.results for part in _floats(table, legend)),
-        *(part for table in summary.tests for part in _floats(table, "")),
+        *(part for table in summary.tests for part in _floats(_narrowed(table), "")),
     ]
     for place in range(_MOST_FLOATS, len(floats), _MOST_FLOATS):
         floats[place] = "\\clearpage\n" + floats[place]
@@ -39,6 +39,14 @@ def latex(summary: Summary) -> str:
     comments = [summary.verdict, *summary.datasets, summary.provenance]
     head = "\n".join(f"% {visible(line)}" for line in comments)
     return "\n\n".join([head, *[NO_GLYPH_PREAMBLE] * (NO_GLYPH in body), body]) + "\n"
+
+
+def _narrowed(table: Section) -> Section:
+    """A table of pairs has room for the paired t-test's p-value only in place of the statistic."""
+    if table.header[-2:] != ["statistic", "p, paired t"]:
+        return table
+    header, *rows = ([*row[:-2], row[-1]] for row in [table.header, *table.rows])
+    return Section(table.title, header, rows)
 
 
 def _floats(table: Section, legend: str) -> Iterator[str]:
