@@ -66,7 +66,9 @@ def flop(rows: pd.DataFrame, penalty: float) -> tuple[list[tuple[str, str]], flo
 
 
 def ours(rows: pd.DataFrame, penalty: float, seed: int) -> tuple[list[tuple[str, str]], float]:
-    model = IBPSOStructureLearner(continuous_features="auto", penalty=penalty, random_state=seed)
+    model = IBPSOStructureLearner(
+        families="table", continuous_features="auto", penalty=penalty, random_state=seed
+    )
     seconds = timed(lambda: model.fit(rows))[1]
     return model.network_.edges, seconds
 

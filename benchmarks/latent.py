@@ -95,7 +95,7 @@ def gaps(folder: Path) -> None:
     path, prior = folder / "alarm.bif", 0.01
     truth = BayesianNetwork.from_bif(path)
     rows, many = (blanked(truth.sample(n, random_state=0), 0.2) for n in (5000, 50_000))
-    learner = ParameterLearner(edges=truth, smoothing=prior)
+    learner = ParameterLearner(families="table", edges=truth, smoothing=prior)
     learner.fit(rows)  # This compiles.
     long_seconds = min(spent(learner.fit, many)[1] for _ in range(3))
     seconds = min(spent(learner.fit, rows)[1] for _ in range(3))
@@ -129,7 +129,7 @@ def refinement(folder: Path, n_samples: int) -> None:
                 rows = blanked(truth.sample(2000, random_state=seed), share, seed)
                 result = {"case": f"{name}, {share:.0%} blank"}
                 for label, n_rounds in (("plain", 0), ("refined", 2)):
-                    learner = IBPSOStructureLearner(random_state=seed)
+                    learner = IBPSOStructureLearner(families="table", random_state=seed)
                     learner.n_refinements = n_rounds
                     network = learner.fit(rows).network_
                     result[f"held out, {label}"] = score(network, held_out)
@@ -148,11 +148,13 @@ def latent(folder: Path, n_samples: int, seconds: float, peer_seconds: float) ->
         given = {"edges": truth.edges, "latent": {n: len(truth.states(n)) for n in hidden}}
         for seed in range(n_samples):
             rows = truth.sample(2000, random_state=seed).drop(columns=hidden)
-            default = ParameterLearner(**given, random_state=seed)
-            ParameterLearner(**given, max_iter=0).fit(rows)  # This compiles.
+            default = ParameterLearner(families="table", **given, random_state=seed)
+            ParameterLearner(families="table", **given, max_iter=0).fit(rows)  # This compiles.
             fits = {"default": spent(network_of, default, rows)}
             for search in ("osi", "em"):
-                learner = ParameterLearner(**given, search=search, random_state=seed)
+                learner = ParameterLearner(
+                    families="table", **given, search=search, random_state=seed
+                )
                 fits[search] = within(seconds, learner, rows)
             if peer_seconds:
                 fits["pyAgrum"] = pyagrum_latent(truth, rows, seed, peer_seconds)

@@ -19,7 +19,7 @@ def against_tabu(data: Path, networks: list[str], seeds: list[int]) -> None:
     for network in networks:
         for seed in seeds[:1] if network in ("pigs", "link") else seeds:
             rows, _, true_edges = draw(data, network, seed, shuffled=True)
-            learner = IBPSOStructureLearner(random_state=seed)
+            learner = IBPSOStructureLearner(families="table", random_state=seed)
             learner.fit(rows.iloc[:200, :5])  # It loads the kernels.
             seconds = timed(lambda learner=learner, rows=rows: learner.fit(rows))[1]
             if (tabu := peers.run("bnlearn tabu", rows, 900)) is None:

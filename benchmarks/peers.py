@@ -99,9 +99,10 @@ def _pyagrum(job: str, rows: pd.DataFrame) -> Callable[[], Any]:
         return lambda: model.predict_proba(X[:_SLOW_ROWS])
     learner = pyagrum.BNLearner(sys.argv[2])
     learner.setNumberOfThreads(1)
-    learner.useScoreBIC()
-    learner.useNoPrior()
-    learner.useLocalSearchWithTabuList()
+    if job.endswith("tabu"):
+        learner.useScoreBIC()
+        learner.useNoPrior()
+        learner.useLocalSearchWithTabuList()
     name = learner.nameFromId
     return lambda: [(name(parent), name(child)) for parent, child in learner.learnDAG().arcs()]
 

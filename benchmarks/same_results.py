@@ -23,6 +23,8 @@ import skbnswarm as bn
 from common import classification_sets, geometric_mean, parser, show, target
 from skbnswarm import baselines
 
+# Set it to compare with release 0.2, which had no regression nodes.
+TABLES_ONLY = bool(os.environ.get("SKBNSWARM_TABLES_ONLY"))
 ROUNDING = 1e-9  # as a share of the number, or of 1 if that is larger
 
 # A label, the work that is timed, and what turns its outcome into a list of results.
@@ -41,6 +43,8 @@ def fits(models: list[Any], sets: dict[str, tuple[pd.DataFrame, Any]]) -> Iterat
     for number, model in enumerate(models):
         if "random_state" in model.get_params():
             model.set_params(random_state=number)
+        if "families" in model.get_params() and TABLES_ONLY:
+            model.set_params(families="table")
         for name, (X, y) in sets.items():
             label = f"{type(model).__name__} {number}, {name}"
             yield label, partial(model.fit, X, y), partial(results_of_fit, X[:200])

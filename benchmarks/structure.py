@@ -58,10 +58,10 @@ def measure(
 ) -> dict[str, dict[str, float]]:
     rows, results = sample.rows, {"true": judge(sample.true_edges, sample)}
     results["IBPSO"] = judge(
-        IBPSOStructureLearner(random_state=seed).fit(rows).network_.edges, sample
+        IBPSOStructureLearner(families="table", random_state=seed).fit(rows).network_.edges, sample
     )
     if rows.shape[1] <= 223:
-        overlapping = OSIStructureLearner(random_state=seed).fit(rows)
+        overlapping = OSIStructureLearner(families="table", random_state=seed).fit(rows)
         results["OSI"] = judge(overlapping.network_.edges, sample)
     if rows.shape[1] <= 20:
         results["AStar"] = judge(AStar().fit(rows).network_.edges, sample)
@@ -107,7 +107,9 @@ def against_peers(data: Path, networks: list[str], cache: str | None) -> None:
 
 def ten_seeds(data: Path) -> None:
     rows, _, true_edges = draw(data, "alarm", 0)
-    fits = [IBPSOStructureLearner(random_state=seed).fit(rows) for seed in range(10)]
+    fits = [
+        IBPSOStructureLearner(families="table", random_state=seed).fit(rows) for seed in range(10)
+    ]
     worst = max(metrics.description_length(fit.network_, rows) for fit in fits)
     ratio = worst / metrics.description_length(true_edges, rows)
     target("ALARM, worst of ten seeds, over the true network's <= 1.00004", ratio, ratio <= 1.00004)
@@ -117,7 +119,9 @@ def with_gaps(data: Path) -> None:
     """Both graphs get Laplace tables: ours from EM, bnlearn's from its completion."""
     rows, held_out, _ = draw(data, "alarm", 0)
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
-    ours, seconds = timed(lambda: IBPSOStructureLearner(smoothing=1.0, random_state=0).fit(rows))
+    ours, seconds = timed(
+        lambda: IBPSOStructureLearner(families="table", smoothing=1.0, random_state=0).fit(rows)
+    )
     if (theirs := peers.run("bnlearn structural.em", rows)) is None:
         raise SystemExit("structural.em ran out of time.")
     scores = ours.score(held_out), with_edges(theirs.edges, theirs.completed).score(held_out)

@@ -38,7 +38,7 @@ class Timed(IBPSOStructureLearner):
 def run(rows: pd.DataFrame, seconds: float, seed: int, changes: dict[str, Any]) -> list[float]:
     """The description length of the start, and of the result."""
     IBPSOStructureLearner().fit(rows.iloc[:200, :5])  # It loads the kernels.
-    learner = Timed(random_state=seed, **changes)
+    learner = Timed(families="table", random_state=seed, **changes)
     learner.seconds = seconds
     learner.fit(rows)
     return (-learner.history_["fitness"].iloc[[0, -1]]).tolist()
@@ -55,7 +55,9 @@ if __name__ == "__main__":
         for sample in (draw(args.data, network, seed, shuffled=True) for seed in (0, 1)):
             shared = {}
             if network == "link":  # Its start is slow, so the seeds share one.
-                start = IBPSOStructureLearner(max_iter=0, random_state=0).fit(sample.rows)
+                start = IBPSOStructureLearner(families="table", max_iter=0, random_state=0).fit(
+                    sample.rows
+                )
                 shared = {"initial_edges": start.network_.edges}
             runs = Parallel(args.jobs)(
                 delayed(run)(sample.rows, SECONDS[network], seed, VARIANTS[variant] | shared)

@@ -7,7 +7,7 @@ from ._estimators.swarm_classifiers import OSIBayesClassifier, PSOBayesClassifie
 from ._estimators.swarm_learners import IBPSOStructureLearner, OSIStructureLearner
 from ._estimators.trees import NaiveBayesClassifier, TANClassifier
 from ._evaluation import FiveByTwoCV, Report, compare
-from ._evaluation.bootstrap import bootstrap_edges, consensus_edges
+from ._evaluation.bootstrap import bootstrap_edges, bootstrap_query, consensus_edges
 from ._network.network import BayesianNetwork
 from ._network.reading import read_network
 from ._plot.charts import plot_convergence
@@ -31,6 +31,7 @@ __all__ = [
     "__version__",
     "baselines",
     "bootstrap_edges",
+    "bootstrap_query",
     "compare",
     "consensus_edges",
     "datasets",

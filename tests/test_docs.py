@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import gzip
 import re
 from pathlib import Path
 
@@ -17,7 +18,10 @@ EXAMPLES = {name: re.findall(r"```python\n(.*?)```", text, re.S) for name, text 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if EXAMPLES[name]])
-def test_examples_run(name, tmp_path, monkeypatch):
+def test_examples_run(name, tmp_path, monkeypatch, request):
+    if name == "study.md":
+        survey = request.getfixturevalue("data") / "surveys" / "nhefs.csv.gz"
+        (tmp_path / "nhefs.csv").write_bytes(gzip.decompress(survey.read_bytes()))
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
     for number, example in enumerate(EXAMPLES[name], 1):

@@ -36,6 +36,7 @@ LEARNERS = [
     IBPSOStructureLearner(continuous_features="auto", n_particles=3, n_newcomers=1, **_SHORT),
 ]
 ESTIMATORS = CLASSIFIERS + LEARNERS
+WITH_BINS = ESTIMATORS[:-1]  # all but the one whose numbers are continuous nodes
 # These keep the graph that they are given, so they learn nothing about a test's class.
 GIVEN_A_GRAPH = [ParameterLearner(), ParameterLearner(edges=[("H", 0)], latent={"H": 2}, **_SHORT)]
 

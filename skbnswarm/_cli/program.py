@@ -10,11 +10,18 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._version import __version__
-from . import compare, fit, learn, predict, query
+from . import compare, effect, fit, learn, predict, query
 from .console import say
 
 # A command's help is the first line of its module's docstring.
-COMMANDS = {"compare": compare, "fit": fit, "predict": predict, "learn": learn, "query": query}
+COMMANDS = {
+    "compare": compare,
+    "fit": fit,
+    "predict": predict,
+    "learn": learn,
+    "query": query,
+    "effect": effect,
+}
 
 
 class _Parser(argparse.ArgumentParser):

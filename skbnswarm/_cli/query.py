@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from .._encoding.columns import unique_label
+from .._encoding.ranges import ranges_of
 from .._evaluation.render.text import aligned, visible
 from .._evaluation.summary import Section
 from .._network.network import BayesianNetwork
@@ -21,7 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     options.add_model_argument(parser)
     add("--target", metavar="NODE", help="the nodes to ask about (default: all)", **options.SEVERAL)
-    add("--evidence", metavar="NODE=VALUE", help="what is known", **options.SEVERAL)
+    add(
+        "--evidence",
+        metavar="NODE=VALUE",
+        help="what is known: a value, or a range such as [60,80)",
+        **options.SEVERAL,
+    )
     add(
         "--soft",
         metavar="NODE=STATE:WEIGHT",
@@ -41,10 +47,10 @@ def run(args: argparse.Namespace) -> None:
     console.announce_compiling()
     model = models.open_model(args.model, args.model_encoding)
     network = model if isinstance(model, BayesianNetwork) else model.network_
-    evidence = _values("--evidence", args.evidence, network.nodes)
+    evidence = read_values("--evidence", args.evidence, network)
     likelihoods = _likelihoods(args.soft, network.nodes)
     if args.do:
-        network = network.do(_values("--do", args.do, network.nodes))
+        network = network.do(read_values("--do", args.do, network, ranges=False))
 
     targets = list(dict.fromkeys(args.target))
     if args.joint:
@@ -87,13 +93,25 @@ def _node_and_value(flag: str, word: str, nodes: Sequence[str]) -> tuple[str, st
     return node, value
 
 
-def _values(flag: str, words: Sequence[str], nodes: Sequence[str]) -> dict[str, str]:
+def read_value(network: BayesianNetwork, node: str, text: str) -> Any:
+    """The text; or an interval, if it is written like "[60,80)" and is no state's label."""
+    found = ranges_of([text]) if text.startswith(("[", "(")) else []
+    if not found or text in network.states(node):
+        return text
+    return pd.Interval(*found[0])
+
+
+def read_values(
+    flag: str, words: Sequence[str], network: BayesianNetwork, ranges: bool = True
+) -> dict[str, Any]:
+    """By node, from words like NODE=VALUE."""
+    nodes = network.nodes
     values: dict[str, str] = {}
     for word in words:
         node, value = _node_and_value(flag, word, nodes)
         if values.setdefault(node, value) != value:
             raise ValueError(f"{flag} gives {node!r} two values, {values[node]!r} and {value!r}.")
-    return values
+    return {n: read_value(network, n, text) if ranges else text for n, text in values.items()}
 
 
 def _likelihoods(words: Sequence[str], nodes: Sequence[str]) -> dict[str, Any]:

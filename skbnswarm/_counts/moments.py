@@ -1,10 +1,15 @@
 """Sums and products of numbers: to a Gaussian node what counts are to a discrete one."""
 
+import math
+
 import numpy as np
 
 from .._jit import Array
 
 _ROWS_PER_PRODUCT = 2**15
+# A value is wild if it is further outside the middle 90% of its column than twice their range.
+# For normal values that is 8 sd from the mean.
+_FENCE = 2.0
 
 
 def sum_products(values: Array, cells: Array, n_cells: int, weights: Array) -> Array:
@@ -28,3 +33,18 @@ def least_variance(values: Array, variance: float) -> float:
     """The variance below which a fit only follows the rounding of these values, or of floats."""
     steps = np.diff(np.unique(values[~np.isnan(values)]))
     return max(steps.min() ** 2 / 12 if len(steps) else 0.0, 1e-12 * variance)
+
+
+def quantiles(values: Array, weights: Array, levels: list[float]) -> Array:
+    return np.quantile(values, levels, weights=weights, method="inverted_cdf")
+
+
+def tame_range(values: Array, weights: Array) -> tuple[float, float]:
+    """The furthest values that are not wild; infinite on a side that has no wild value."""
+    first, last = quantiles(values, weights, [0.05, 0.95])
+    reach = _FENCE * (last - first) or math.inf
+    is_low = values < first - reach
+    is_high = values > last + reach
+    low = values[~is_low].min() if is_low.any() else -math.inf
+    high = values[~is_high].max() if is_high.any() else math.inf
+    return float(low), float(high)

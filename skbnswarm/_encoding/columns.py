@@ -18,6 +18,7 @@ import pandas as pd
 from .._jit import Array, kernel
 from .cells import Raw, Scalar, factorize, text_of, to_numbers
 from .matching import TRUTHS, is_same, listing, meaning, respelling
+from .ranges import Range, as_number, ranges_of
 
 LARGEST = sys.float_info.max  # The cut that parts an infinity from all other numbers.
 _POOLED_PER_STATE = 10  # With more, a column is so like an identifier that new values are normal.
@@ -58,7 +59,15 @@ class Categories:
             alike = self._by_meaning.get(meaning(value), [])
             if len(alike) == 1 and is_same(value, alike[0]):
                 code = self._codes[text_of(alike[0])]
+        if code is None and self.ranges:
+            number = as_number(value)
+            code = next((at for at, held in enumerate(self.ranges) if held.holds(number)), None)
         return self.n_states if code is None else code
+
+    @cached_property
+    def ranges(self) -> list[Range]:
+        """Of each value, if all are the labels of ranges."""
+        return ranges_of(self.values)
 
     def encode(self, raw: Raw, out: Array, every_unknown: bool = False) -> None:
         """Write each cell's code into ``out``, and warn of unknown values that look like a mistake.

@@ -17,9 +17,11 @@ from .._inference.choice import row_posteriors_of
 from .._inference.posterior import warn_if_sampled
 from .._jit import Array
 from .._learning.em import Fitted
+from .._limits import MAX_EXPANDED_CELLS
 from .._network.network import BayesianNetwork, coded_of
+from .._nodes.additive import Additive
 from .._nodes.coded import CodedNetwork
-from .._nodes.conditional import Conditional, from_cells, to_cells
+from .._nodes.conditional import Conditional, Discrete, from_cells, to_cells
 from .._nodes.table import ProbabilityTable
 from .importance import information
 from .member import Member
@@ -41,7 +43,7 @@ class NetworkModel(Model):
     class_is_root: ClassVar[bool] = False
     max_bucket: ClassVar[int | None] = None
 
-    # The nodes that do not follow from their counts.
+    # The nodes that do not follow from their counts. The member may hold these without parents.
     conditionals: Mapping[int, Conditional] = field(default_factory=dict)
 
     @classmethod
@@ -54,15 +56,29 @@ class NetworkModel(Model):
         n_classes: int,
         smoothing: str | float,
     ) -> "NetworkModel":
+        # A regression's table is counted only for a class's sake: its effects are read from tables.
+        sizes = [
+            node.n_cells for node in fitted.conditionals.values() if isinstance(node, Additive)
+        ]
+        needs_tables = (
+            n_classes and table.numbers is None and max(sizes, default=0) <= MAX_EXPANDED_CELLS
+        )
+        parents = [
+            []
+            if isinstance(fitted.conditionals.get(node), Additive) and not needs_tables
+            else above
+            for node, above in enumerate(parents)
+        ]
+        table = table._replace(numbers=None)
         counts = [
-            fitted.counts[node]
+            _over(fitted.counts[node], len(above))
             if node in fitted.counts
-            else dense_counts(table._replace(numbers=None), [*above, node])
+            else dense_counts(table, [*above, node])
             for node, above in enumerate(parents)
         ]
         weights = np.ones(len(columns))
         member = Member(columns, parents, counts, weights, np.zeros(n_classes), _BACKOFF_STRENGTH)
-        return cls([member], smoothing, conditionals=fitted.conditionals)
+        return cls([member], smoothing, conditionals=dict(sorted(fitted.conditionals.items())))
 
     @cached_property
     def tables(self) -> list[list[Array]]:
@@ -78,11 +94,17 @@ class NetworkModel(Model):
         member = self.members[0]
         nodes = [self.conditionals.get(node, table) for node, table in enumerate(self.tables[0])]
         caveat = EDITED_CAVEAT if self.edits else None
-        return [BayesianNetwork(member.columns, member.parents, nodes, member.counts, caveat)]
+        counts = [
+            _over(family, 0) if isinstance(node, Additive) else family
+            for node, family in zip(nodes, member.counts)
+        ]
+        return [BayesianNetwork(member.columns, member.parents, nodes, counts, caveat)]
 
     @property
     def why_not_additive(self) -> str | None:
-        return super().why_not_additive if self.is_tabular else "it has continuous nodes"
+        if self.is_tabular:
+            return super().why_not_additive
+        return "it has continuous nodes" if self._network.continuous else "its tables are too large"
 
     def encode(self, raws: Sequence[Raw], n_rows: int) -> Array:
         if self.is_tabular:
@@ -143,7 +165,11 @@ class NetworkModel(Model):
 
     @cached_property
     def is_tabular(self) -> bool:
-        return all(isinstance(node, ProbabilityTable) for node in self.conditionals.values())
+        counted = self.members[0].parents
+        return all(
+            isinstance(conditional, Discrete) and conditional.parents == list(counted[node])
+            for node, conditional in self.conditionals.items()
+        )
 
     @property
     def _network(self) -> CodedNetwork:
@@ -173,3 +199,8 @@ class NetworkModel(Model):
         # A class that no draw had, or whose density is past a float's, is far below the others.
         floor = np.nan_to_num(logs.max(axis=0), neginf=0) + np.log(_LEAST_PROBABILITY)
         return log_softmax(np.where(np.isneginf(logs), floor, logs), axis=0), rows.error
+
+
+def _over(counts: Array, n_parents: int) -> Array:
+    """A family's counts, or with no parents those of the node alone."""
+    return counts if n_parents else counts.reshape(-1, counts.shape[-1]).sum(axis=0)

@@ -27,6 +27,7 @@ class Knowledge:
     forbidden_edges: Any = None
     tiers: Any = None
     initial_edges: Any = None
+    needs_tables: bool = True  # whether every family must be one
 
 
 def read_constraints(
@@ -42,7 +43,8 @@ def read_constraints(
     tiers = find_tiers(knowledge.tiers, names)
     continuous = is_continuous(training.table)[: len(names)]
     for kind, edges in (("required", required), ("initial", initial)):
-        if mixed := [edge for edge in edges if continuous[edge[0]] and not continuous[edge[1]]]:
+        mixed = [edge for edge in edges if continuous[edge[0]] and not continuous[edge[1]]]
+        if mixed and knowledge.needs_tables:
             raise ValueError(
                 f"These {kind} edges give a discrete node a continuous parent: "
                 f"{_named(mixed, names)}. Reverse them, or leave the parent out of "
@@ -60,6 +62,7 @@ def read_constraints(
     parents = parents_of(required, names, "required_edges", max_parents)
     parents_of(sorted({*required, *initial}), names, "initial_edges", max_parents)
     n_states = training.expected_states
+    parents = parents if knowledge.needs_tables else {}
     for child in {int(n_states[: len(names)].argmax()), *parents}:
         family = [*last, *parents.get(child, ()), child]
         check_table(names[child], n_states[family].tolist())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._counts.table import Numbers, is_continuous, make_table
-from .._encoding.cells import Raw, unit_of
+from .._encoding.cells import Raw, to_numbers, unit_of
 from .._encoding.columns import Bins, Column
 from .._encoding.continuous import MAX_MAGNITUDE, Continuous
 from .._encoding.learning import EncodingSettings
@@ -19,6 +19,7 @@ from .parameters import NONE, Kind, one_of
 from .training import find_columns
 
 _NUMERIC = ("integer", "number")
+_FEWEST_ROW_NUMBERS = 50  # Among fewer, measurements may differ by chance.
 
 CONTINUOUS_FEATURES = (
     one_of("auto") | Kind("list", lambda v: np.ndim(v) == 1 or isinstance(v, set)) | NONE
@@ -31,7 +32,8 @@ def find_continuous(
     """The positions that ``continuous_features`` stands for, given what the columns would be."""
     columns = columns[: len(raws)]
     if isinstance(chosen, str):
-        return [n for n, column in enumerate(columns) if _is_cut(column) and n not in settings.cuts]
+        cut = [n for n, column in enumerate(columns) if _is_cut(column) and n not in settings.cuts]
+        return [node for node in cut if not _numbers_the_rows(raws[node])]
     found = sorted(find_columns(chosen, [c.name for c in columns], "continuous_features"))
     for node in found:
         what = f"continuous_features names {columns[node].name!r}, which"
@@ -85,6 +87,14 @@ def warn_of_spikes(training: Training) -> None:
 
 def _is_cut(column: Column) -> bool:
     return isinstance(column, Bins) and column.unit in _NUMERIC and not column.exact
+
+
+def _numbers_the_rows(raw: Raw) -> bool:
+    """Whether it holds whole numbers that lie close together, and yet never repeat."""
+    numbers = to_numbers(raw, "number")
+    if len(numbers) < _FEWEST_ROW_NUMBERS or not np.isfinite(numbers).all() or (numbers % 1).any():
+        return False
+    return np.ptp(numbers) < 4 * len(numbers) and len(np.unique(numbers)) == len(numbers)
 
 
 def _check_spread(name: str, values: Array) -> None:

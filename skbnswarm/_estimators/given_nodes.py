@@ -70,7 +70,7 @@ def conditionals_of(network: CodedNetwork, columns: Sequence[Column]) -> dict[in
         if all(np.array_equal(codes[n], np.arange(network.n_states[n])) for n in axes):
             found[places[node]] = replace(conditional, parents=parents)
         else:
-            table = conditional.as_table()[np.ix_(*(codes[n] for n in axes))]
+            table = network.table_of(node)[np.ix_(*(codes[n] for n in axes))]
             found[places[node]] = from_table(columns, places[node], parents, table)
     return found
 

@@ -11,12 +11,11 @@ from .._encoding.frames import as_table, column_names, node_names, raw_columns
 from .._encoding.labels import read_weights
 from .._encoding.learning import EncodingSettings
 from .._encoding.training import Training, read_training
-from .._ensemble.member import count_cells
 from .._ensemble.network_model import NetworkModel
 from .._ensemble.predictor import Model
 from .._jit import Array
-from .._learning.estimation import EstimationSettings, estimate_nodes
-from .._limits import MAX_PSEUDO_COUNT, check_model
+from .._learning.estimation import Estimation, EstimationSettings
+from .._limits import MAX_PSEUDO_COUNT
 from .._saving.model_records import upgrade_pickled_learner
 from .._search.progress import History, Progress, Run
 from .base import NetworkEstimator
@@ -48,6 +47,13 @@ LEARNER_PARAMETERS: dict[str, Parameter] = {
         'Multiplies what a parameter costs in "mdl". Above 1, the graph is sparser.',
     ),
     "equivalent_sample_size": (POSITIVE, 'The weight of the prior in "bdeu", in rows.'),
+    "families": (
+        one_of("auto", "table", "additive"),
+        'How a node depends on its parents. "table" gives each combination of discrete parents its '
+        'own probabilities, or its own linear regression. "additive" is one regression on all the '
+        'parents, which may be of any kind. "auto" takes the better for each node by BIC, and lets '
+        "a regression have interactions.",
+    ),
     "n_refinements": (
         whole(0, 100),
         "Where there are gaps, how often to fill them from the network and search again.",
@@ -62,7 +68,7 @@ LEARNER_PARAMETERS: dict[str, Parameter] = {
     ),
     "continuous_features": (
         CONTINUOUS_FEATURES,
-        "Numeric columns that become linear Gaussian nodes, with no bins: names, positions or a "
+        "Numeric columns that become continuous nodes, with no bins: names, positions or a "
         'boolean mask. "auto" is those that would otherwise be cut into ranges.',
     ),
     "max_samples": (
@@ -93,7 +99,7 @@ class Learner(NetworkEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        upgrade_pickled_learner(vars(self))
+        upgrade_pickled_learner(self.__dict__)
 
     @property
     def feature_importances_(self) -> Array:
@@ -194,6 +200,7 @@ class Learner(NetworkEstimator):
         raise NotImplementedError
 
     def _estimation_settings(self) -> EstimationSettings:
+        """Learners that have no `families` parameter learn tables."""
         return EstimationSettings(self.smoothing)
 
     def _estimate(
@@ -208,8 +215,7 @@ class Learner(NetworkEstimator):
         training = training.with_declared()
         n_classes = 0 if training.classes is None else len(training.classes)
         columns = training.columns
-        check_model(count_cells(columns, parents))
-        fitted = estimate_nodes(columns, parents, training.table, settings, progress, rng)
+        fitted = Estimation(columns, parents, training.table, settings, progress).fit(rng)
         return NetworkModel.of(columns, parents, fitted, training.table, n_classes, self.smoothing)
 
 

@@ -11,7 +11,8 @@ from .._encoding.continuous import Continuous
 from .._encoding.matching import listing
 from .._encoding.training import Training
 from .._ensemble.predictor import Model
-from .._limits import MAX_PARENTS, MAX_STATES, check_table
+from .._learning.estimation import EstimationSettings
+from .._limits import MAX_PARENTS, MAX_STATES
 from .._network.network import BayesianNetwork, coded_of
 from .._nodes.coded import CodedNetwork
 from .._search.progress import History, Run
@@ -20,7 +21,7 @@ from .constraints import find_edges, parents_of
 from .continuous_nodes import with_continuous
 from .given_nodes import conditionals_of, with_latent, with_states_of
 from .learner import LEARNER_PARAMETERS, Learner, warn_of_blank_nodes
-from .parameters import EDGES, NONE, Kind, Parameter, documented, one_of, whole
+from .parameters import EDGES, NONE, Kind, Parameter, documented, number, one_of, whole
 from .running import RunSettings
 
 _N_STATES = whole(2, MAX_STATES)
@@ -35,7 +36,7 @@ def _are_latent(value: Any) -> bool:
 @documented
 @with_parameters
 class ParameterLearner(Learner):
-    """The tables of a network whose graph you give.
+    """The tables and regressions of a network whose graph you give.
 
     Complete rows are counted. Gaps and latent nodes are summed out by expectation maximisation
     (EM), and ``history_`` then holds its objective.
@@ -51,6 +52,8 @@ class ParameterLearner(Learner):
     """
 
     edges: Any = None
+    families: str = "auto"
+    prior_rows: float = 0
     latent: Mapping[str, int] | None = None
     search: str = "em"
     # From columns to states and tables
@@ -76,6 +79,11 @@ class ParameterLearner(Learner):
             EDGES,
             "The graph. A column that is in no edge stands alone. A network also gives its states "
             "and bins, and its nodes are found among the columns by name.",
+        ),
+        "prior_rows": (
+            number(0, 1e15),
+            "When ``edges`` is a network, its own tables and regressions count as so many rows, in "
+            "place of ``smoothing``. Each of its nodes then keeps its form.",
         ),
         "latent": (
             Kind(f"dict of str to {_N_STATES.text}", _are_latent) | NONE,
@@ -139,11 +147,16 @@ class ParameterLearner(Learner):
         linked = {node for child, above in enumerate(parents) if above for node in (child, *above)}
         warn_of_blank_nodes(training, linked - {*latent})
         network = self._given_network()
-        settings = replace(
-            self._estimation_settings(),
+        if self.prior_rows and network is None:
+            raise ValueError("prior_rows needs a network for edges, whose tables are the prior.")
+        keeps_forms = network is not None and bool(latent or self.prior_rows)
+        settings = EstimationSettings(
+            self.smoothing,
+            self.families,
+            prior_rows=float(self.prior_rows),
             latent=latent,
             latent_search=self.search,
-            given=conditionals_of(network, training.columns) if network and latent else {},
+            given=conditionals_of(network, training.columns) if network and keeps_forms else {},
             records_history=True,
         )
         progress = run.progress()
@@ -164,13 +177,15 @@ class ParameterLearner(Learner):
             given = {at: [places[p] for p in above] for at, above in zip(places, network.parents)}
         continuous = is_continuous(training.table)
         for node, above in given.items():
-            if wrong := [names[p] for p in above if continuous[p] and not continuous[node]]:
+            wrong = [names[p] for p in above if continuous[p] and not continuous[node]]
+            if wrong and self.families == "table":
                 raise ValueError(
                     f"edges give the discrete node {names[node]!r} the continuous parent "
-                    f"{wrong[0]!r}. Reverse the edge, or leave the parent out of "
-                    "continuous_features."
+                    f"{wrong[0]!r}. A table cannot have one: use families='auto'."
                 )
-            check_table(names[node], training.table.n_states[[*above, node]].tolist())
+        if network is None and self.families != "table":  # Whatever the order of the columns.
+            for node in given.keys() - set(np.flatnonzero(continuous).tolist()):
+                given[node].sort(key=names.__getitem__)
         for node in self._latent_nodes(training):
             if not any(node in above for above in given.values()):
                 raise ValueError(

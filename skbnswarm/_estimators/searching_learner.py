@@ -64,14 +64,17 @@ class SearchingLearner(Learner):
     def _learn(self, training: Training, run: Run) -> tuple[Model, History]:
         self._check_fitness(training)
         edges = self.required_edges, self.forbidden_edges
-        knowledge = Knowledge(self.max_parents, *edges, self.tiers, self._initial_edges())
+        estimation = self._estimation_settings()
+        needs_tables = estimation.families == "table"
+        knowledge = Knowledge(
+            self.max_parents, *edges, self.tiers, self._initial_edges(), needs_tables
+        )
         constraints, rng = read_constraints(training, knowledge, False), run.rngs[0]
         self._check(training, constraints)
         warn_of_blank_nodes(training, constraints.active.tolist())
         names = training.names
         searched = [names[node] for node in constraints.active]
         class_node = None if training.classes is None else names[-1]
-        estimation = self._estimation_settings()
         learning = StructureLearning(
             training.columns,
             constraints,

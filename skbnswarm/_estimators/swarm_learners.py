@@ -7,6 +7,7 @@ from joblib import effective_n_jobs
 
 from .._counts.table import is_continuous
 from .._jit import Array
+from .._learning.estimation import EstimationSettings
 from .._scoring.family_scores import Scorer
 from .._search import ibpso, iterating
 from .._search.climb import climb
@@ -23,6 +24,7 @@ from .searching_learner import NodeNames, RandomisedLearner, Shortcuts
 
 
 class _SwarmLearner(RandomisedLearner):
+    families: str
     initial_edges: Any
     local_search: bool
     max_candidates: int | None
@@ -30,6 +32,13 @@ class _SwarmLearner(RandomisedLearner):
 
     def _shortcuts(self) -> Shortcuts:
         return Shortcuts(self.max_samples, self.max_candidates, bool(self.local_search))
+
+    def _estimation_settings(self) -> EstimationSettings:
+        if self.fitness in ("mdl", "bic"):
+            return EstimationSettings(self.smoothing, self.families, float(self.penalty))
+        if self.families == "additive":
+            raise ValueError("families='additive' can be scored only by fitness='mdl' or 'bic'.")
+        return EstimationSettings(self.smoothing)
 
     def _initial_edges(self) -> Any:
         return self.initial_edges
@@ -58,6 +67,7 @@ class IBPSOStructureLearner(_SwarmLearner):
     fitness: str | Callable[[Array], float] = "mdl"
     penalty: float = 1.0
     equivalent_sample_size: float = 1.0
+    families: str = "auto"
     max_parents: int | None = None
     # What you know of the graph
     required_edges: Any = None
@@ -138,6 +148,7 @@ class IBPSOStructureLearner(_SwarmLearner):
         """
         published = {
             "fitness": "mdl",
+            "families": "table",
             "n_particles": 30,
             "inertia": 0.5,
             "cognitive": 1.9,
@@ -199,6 +210,7 @@ class OSIStructureLearner(_SwarmLearner):
     fitness: str | Callable[[Array], float] = "mdl"
     penalty: float = 1.0
     equivalent_sample_size: float = 1.0
+    families: str = "auto"
     max_parents: int | None = None
     # What you know of the graph
     required_edges: Any = None

@@ -1,31 +1,30 @@
-"""How much of a learned graph would survive another sample."""
+"""How much of a learned graph, or of an answer, would survive another sample."""
 
+import warnings
 from collections import Counter
-from dataclasses import replace
-from numbers import Integral, Real
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from .._encoding.columns import Categories
-from .._encoding.frames import as_table, node_names
-from .._encoding.training import read_training
+from .._encoding.columns import Bins
+from .._encoding.matching import listing
 from .._estimators.base import NetworkEstimator
 from .._estimators.classifier import Classifier
 from .._estimators.constraints import find_edges
-from .._estimators.continuous_nodes import find_continuous, with_continuous
 from .._estimators.learner import Learner
-from .._estimators.parameters import check_parameters
-from .._estimators.training import encoding_settings_of
+from .._estimators.training import find_node
 from .._jit import Array
 from .._network.consensus import MAJORITY, orient, read_votes
-from .._network.network import coded_of
+from .._network.network import BayesianNetwork, coded_of
 from ..metrics import cpdag
 from ..search import StructureLearner
+from .resampling import Resampler, check_n_resamples
 
 Edge = tuple[str, str]
 
@@ -35,10 +34,12 @@ def bootstrap_edges(
     X: Any,
     y: Any = None,
     *,
+    groups: Any = None,
     sample_weight: Any = None,
     n_resamples: int = 100,
     random_state: Any = None,
     n_jobs: int | None = None,
+    verbose: bool | int = False,
 ) -> pd.DataFrame:
     """Learn a network from each of many resamples of the rows, and count its edges.
 
@@ -51,14 +52,18 @@ def bootstrap_edges(
         The rows, as in ``fit``.
     y : array-like of shape (n_samples,), optional
         Their classes, as in ``fit``.
+    groups : array-like of shape (n_samples,), optional
+        A label that rows share if they are not independent. Whole groups are then drawn.
     sample_weight : array-like of shape (n_samples,), optional
-        As in ``fit``. A resample has as many rows as they are worth.
+        As in ``fit``. Counts stand for so many rows; any other weight stays with its row.
     n_resamples : int, default=100
         How many resamples to draw, with replacement.
     random_state : int or RandomState, optional
         Fixes the resamples, and seeds each fit if the learner's own ``random_state`` is None.
     n_jobs : int, optional
         The number of threads, or of joblib's workers. It does not change the result.
+    verbose : bool, default=False
+        Whether to show a progress bar.
 
     Returns
     -------
@@ -68,7 +73,7 @@ def bootstrap_edges(
         that join the pair. ``direction``, from 0.5 to 1, is the share of those that point from
         parent to child. An edge whose direction data cannot tell counts half for each, unless
         that follows from the learner's required edges, forbidden edges and tiers, from a
-        classifier's class being a parent, or from only the child being continuous.
+        classifier's class being a parent, or, among tables, from only the child being continuous.
 
     Examples
     --------
@@ -81,16 +86,104 @@ def bootstrap_edges(
     """
     if not isinstance(learner, NetworkEstimator):
         raise TypeError(f"learner must be an estimator of skbnswarm; got {learner!r:.80}.")
-    if not isinstance(n_resamples, Integral) or n_resamples < 1:
-        raise ValueError(f"n_resamples must be a whole number, 1 or more; got {n_resamples!r}.")
-    check_parameters(learner)
-    rows = _distinct_rows(learner, as_table(X), y, sample_weight)
-    seeds = check_random_state(random_state).randint(2**31 - 1, size=n_resamples).tolist()
-    template = clone(learner)  # A fitted learner would travel to the workers with its tables.
-    results = Parallel(n_jobs, prefer="threads")(
-        delayed(_votes)(template, *rows, seed) for seed in seeds
-    )
+    check_n_resamples(n_resamples)
+    resampler = Resampler.of(learner, X, y, sample_weight, groups)
+    results = resampler.map(_votes, learner, n_resamples, random_state, n_jobs, verbose)
     return _summary(sum(results, Counter()), n_resamples)
+
+
+def bootstrap_query(
+    learner: Any,
+    X: Any,
+    question: Callable[[BayesianNetwork], Any],
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    n_resamples: int = 200,
+    level: float = 0.95,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool | int = False,
+) -> pd.DataFrame:
+    """Put an interval around any answer of a network, by learning it from resamples of the rows.
+
+    With a structure learner the interval covers doubt about the graph too. Bins stay where the
+    fit to all the rows cut them.
+
+    Parameters
+    ----------
+    learner : estimator
+        A structure learner or a `ParameterLearner`. It is cloned for each resample.
+    X : DataFrame or array-like of shape (n_samples, n_features)
+        The rows, as in ``fit``.
+    question : function
+        It takes a `BayesianNetwork`, and returns a number or a Series of numbers.
+    groups, sample_weight : array-like of shape (n_samples,), optional
+        As in `bootstrap_edges`.
+    n_resamples : int, default=200
+        How many resamples to draw, with replacement.
+    level : float, default=0.95
+        The share of the resamples' answers that the interval holds.
+    random_state, n_jobs, verbose : optional
+        As in `bootstrap_edges`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each number: its ``estimate`` from all the rows, and the ``lower`` and ``upper``
+        percentiles of the resamples.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from skbnswarm import ParameterLearner, bootstrap_query
+    >>> rng = np.random.default_rng(0)
+    >>> treated = rng.random(1000) < 0.5
+    >>> X = pd.DataFrame({"treated": treated, "well": rng.random(1000) < 0.4 + 0.2 * treated})
+    >>> learner = ParameterLearner(edges=[("treated", "well")])
+    >>> question = lambda net: net.effect("treated", "well", (False, True))
+    >>> found = bootstrap_query(learner, X, question, n_resamples=50, random_state=0)
+    >>> bool(found.loc["difference", "lower"] < 0.2 < found.loc["difference", "upper"])
+    True
+    """
+    if not isinstance(learner, Learner):
+        raise TypeError(
+            f"learner must be a structure learner or a ParameterLearner; got {learner!r:.80}."
+        )
+    if not callable(question):
+        raise TypeError(f"question must be a function of a network; got {question!r:.80}.")
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise ValueError(f"level must be a number between 0 and 1, such as 0.95; got {level!r}.")
+    check_n_resamples(n_resamples)
+    rng = check_random_state(random_state)
+    whole = clone(learner)
+    seed = rng.randint(2**31 - 1)
+    if getattr(whole, "random_state", 0) is None:
+        whole.random_state = seed
+    network = whole.fit(X, sample_weight=sample_weight, groups=groups).network_
+    estimate = _as_series(question(network))
+
+    resampler = Resampler.of(learner, X, None, sample_weight, groups)
+    read = partial(_answer, question, estimate.index)
+    settled = _with_settled_columns(learner, network)
+    answers = pd.DataFrame(resampler.map(read, settled, n_resamples, rng, n_jobs, verbose))
+    lacking = estimate.index[answers.isna().any().to_numpy() & estimate.notna().to_numpy()]
+    if len(lacking):
+        warnings.warn(
+            f"Some resamples gave no number for {listing(lacking.tolist())}, so those intervals "
+            "rest on the others.",
+            stacklevel=2,
+        )
+    # Weibull's positions give an interval its level even from few resamples.
+    levels = [(1 - level) / 2, (1 + level) / 2]
+    ends = [
+        np.quantile(a.dropna(), levels, method="weibull") if a.count() else [np.nan] * 2
+        for _, a in answers.items()
+    ]
+    lower, upper = np.reshape(ends, (-1, 2)).T
+    return pd.DataFrame(
+        {"estimate": estimate.to_numpy(), "lower": lower, "upper": upper}, estimate.index
+    )
 
 
 def consensus_edges(strengths: pd.DataFrame, threshold: float | str = "auto") -> list[Edge]:
@@ -129,63 +222,59 @@ def consensus_edges(strengths: pd.DataFrame, threshold: float | str = "auto") ->
     return orient([vote for vote in votes if vote.strength > float(cut) or vote.strength == 1])
 
 
-def _distinct_rows(
-    learner: Any, table: Any, y: Any, sample_weight: Any
-) -> tuple[pd.DataFrame, pd.Series | None, Array, list[int]]:
-    """Rows, classes and weights, merged and in an order that depends only on what they hold.
-
-    Categories are settled here, once: in a resample, an identifier would seem to repeat. So are
-    the positions of the continuous columns, which come last.
-    """
-    settings = encoding_settings_of(learner, node_names(table))
-    training = read_training(table, y, sample_weight, replace(settings, binning="quantile"))
-    raws = list(training.raws)
-    labels = None if training.classes is None else training.classes[training.table.codes[-1]]
-    frame = pd.DataFrame({
-        column.name: column.decode(codes) if isinstance(column, Categories) else raw
-        for column, codes, raw in zip(training.columns, training.table.codes, [*raws, labels])
-    })  # fmt: skip
-    hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
-    _, first, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    classes = None if labels is None else pd.Series(labels[first], name=training.names[-1])
-    chosen = learner.continuous_features if isinstance(learner, Learner) else None
-    continuous = find_continuous(chosen, training.columns, raws, settings)
-    with_continuous(training, raws, continuous)  # It refuses the columns that a fit would.
-    weights = np.bincount(groups, training.table.weights)
-    return frame.iloc[first, : len(raws)], classes, weights, continuous
+def _with_settled_columns(learner: Any, network: BayesianNetwork) -> Any:
+    """A copy that cuts numbers where this network does, so that its states keep their labels."""
+    if isinstance(getattr(learner, "edges", None), BayesianNetwork):
+        return learner
+    settled = clone(learner)
+    cuts = {
+        column.name: column.cuts.tolist()
+        for column in coded_of(network).columns
+        if isinstance(column, Bins)
+        and len(column.cuts)
+        and not column.exact
+        and column.unit in ("integer", "number")
+    }
+    given = learner.binning if isinstance(learner.binning, Mapping) else {}
+    names = network.nodes
+    settled.binning = {names[find_node(k, names, "binning")]: v for k, v in given.items()} | cuts
+    return settled
 
 
-def _votes(
-    learner: Any,
-    X: pd.DataFrame,
-    y: pd.Series | None,
-    weights: Array,
-    continuous: list[int],
-    seed: int,
-) -> Counter[Edge]:
-    """One resample's vote for each edge, shared among its networks and the edge's directions."""
-    rng, learner = np.random.default_rng(seed), clone(learner)
-    drawn = rng.multinomial(max(round(weights.sum()), 1), weights / weights.sum())
-    learner.weighting = "counts"  # A resample's repeats are no copies to be merged.
+def _as_series(answer: Any) -> pd.Series:
+    if isinstance(answer, Real):
+        return pd.Series({"value": float(answer)})
+    if (
+        not isinstance(answer, pd.Series)
+        or not pd.api.types.is_numeric_dtype(answer)
+        or not answer.index.is_unique
+    ):
+        raise TypeError(
+            "question must return a number, or a Series of numbers with distinct labels; got "
+            f"{answer!r:.80}."
+        )
+    return answer.astype(float)
+
+
+def _answer(question: Callable[[BayesianNetwork], Any], labels: pd.Index, learner: Any) -> Array:
+    return _as_series(question(learner.network_)).reindex(labels).to_numpy()
+
+
+def _votes(learner: Any) -> Counter[Edge]:
+    """A fitted learner's vote for each edge, shared among its networks and the directions."""
     settings = _settings(learner)
-    if settings.get("random_state", 0) is None:
-        learner.random_state = seed
-    if is_classifier := isinstance(learner, Classifier):
-        learner.class_prior = None  # It changes no edge, and a resample may lack a class.
-    if continuous:  # A column may be constant in this resample, and is then left alone.
-        learner.continuous_features = [n for n in continuous if X.iloc[drawn > 0, n].nunique() > 1]
-    networks = learner.fit(X, y, sample_weight=drawn).networks_
-
+    networks = learner.networks_
     nodes = networks[0].nodes
     known = {name: settings.get(name) for name in ("forbidden_edges", "tiers")}
     required = find_edges(settings.get("required_edges"), "required_edges", nodes)
-    if is_classifier:
+    if isinstance(learner, Classifier):
         required += [(len(nodes) - 1, node) for node in range(len(nodes) - 1)]
     votes: Any = Counter()
     for network in networks:
-        # An edge from a discrete node to a continuous one cannot turn round.
+        # Among tables, an edge from a discrete node to a continuous one cannot turn round.
         numeric = {nodes[node] for node in coded_of(network).continuous}
         fixed = [(a, b) for a, b in network.edges if b in numeric and a not in numeric]
+        fixed = fixed if settings.get("families", "table") == "table" else []
         arrows = cpdag(network, required_edges=[*required, *fixed], **known)
         either = set(arrows)
         for parent, child in arrows:

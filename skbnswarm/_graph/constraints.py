@@ -1,13 +1,15 @@
 """A user's limits on the graph, by position, from which each search gets its rules."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._jit import Array
+from .._limits import MAX_EXPANDED_CELLS
 from .families import parent_lists, toggle
-from .rules import FORBIDDEN, Rules, make_rules, may_add, required_graph
+from .rules import FORBIDDEN, FREE, Rules, make_rules, may_add, required_graph
 
 Edge = tuple[int, int]
 
@@ -34,6 +36,39 @@ class Constraints:
         for child in np.flatnonzero(self.tiers >= 0):
             rules.status[child, self.tiers > self.tiers[child]] = FORBIDDEN
         return rules
+
+    def rules_for_regressions(self, n_states: Array) -> Rules:
+        """The rules where a family needs no table, and any node may have any parent."""
+        everywhere = np.ones_like(self.continuous)
+        rules = replace(self, continuous=everywhere, room=math.inf).rules(n_states, math.inf)
+        constant = (n_states < 2) & ~self.continuous
+        rules.status[(rules.status == FREE) & (constant | constant[:, None])] = FORBIDDEN
+        return rules
+
+    def for_tables(self, n_states: Array) -> "Constraints":
+        """Without the required and initial edges that no table could hold, given all the nodes."""
+        sizes = n_states[self.active].astype(float)
+        cells = sizes.copy()
+
+        def suits(parent: int, child: int) -> bool:
+            return bool(self.continuous[child] or not self.continuous[parent])
+
+        required = []
+        for parent, child in self.required:
+            if suits(parent, child) and cells[child] * sizes[parent] <= MAX_EXPANDED_CELLS:
+                cells[child] *= sizes[parent]
+                required.append((parent, child))
+        reverses = [(child, parent) for parent, child in self.required]
+        initial = [edge for edge in self.initial if suits(*edge)]
+        return replace(
+            self, required=required, forbidden=[*self.forbidden, *reverses], initial=initial
+        )
+
+    def starting_at(self, parents: Sequence[Sequence[int]]) -> "Constraints":
+        """With this graph of all the nodes for the initial edges."""
+        place = {node: at for at, node in enumerate(self.active.tolist())}
+        edges = [(place[parent], place[child]) for child in place for parent in parents[child]]
+        return replace(self, initial=edges)
 
     def start(self, rules: Rules) -> Array:
         """The required edges, and the initial ones whose tables a search may build."""

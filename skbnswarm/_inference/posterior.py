@@ -13,6 +13,7 @@ from .._jit import Array
 from .._nodes.coded import CodedNetwork
 from .._nodes.conditional import Random
 
+_MANY_DRAWS = 10_000  # With more, a probability's standard error is below 0.005.
 _FEW_DRAWS = 30  # The stated error comes from the draws too, so fewer may understate it.
 
 
@@ -23,6 +24,8 @@ class Findings:
     codes: Array  # (n_nodes,); a node's number of states if it is unknown
     values: Array  # (n_nodes,); NaN but for the known continuous nodes
     likelihoods: Mapping[int, Array] = field(default_factory=dict)  # virtual evidence, by state
+    # Of continuous nodes: above the first number, and at most the second.
+    ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
 
 
 class Posterior(ABC):
@@ -88,13 +91,13 @@ def check_possible(log_probability: float, where: str = "") -> None:
 
 
 def warn_if_sampled(error: float, stacklevel: int = 3) -> None:
-    if error:
+    if error**2 > 1 / _MANY_DRAWS:
         rough = "With so few, the error may be far larger. " * (error**-2 < _FEW_DRAWS)
         warnings.warn(
-            "The unknown discrete parents of continuous nodes have too many combinations, so they "
-            f"were sampled, to the worth of {error**-2:,.0f} independent draws. The standard error "
-            f"is about {error / 2:.2g} for a probability, {error:.2g} sd for a mean and "
-            f"{error:.2g} for a log-likelihood. {rough}Values for more discrete nodes would avoid "
-            "this.",
+            "No exact answer was affordable, so unknown values were sampled, to the worth of "
+            f"{error**-2:,.0f} independent draws. The standard error is about "
+            f"{error / 2:.2g} for a probability, "
+            f"{error:.2g} sd for a mean and {error:.2g} for a log-likelihood. {rough}Values for "
+            "more nodes would lessen it.",
             stacklevel=stacklevel,
         )

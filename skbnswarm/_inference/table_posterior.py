@@ -78,10 +78,8 @@ class TableRows(RowPosteriors):
         return log_joint(self.network.factors, self.codes[:, rows], [target])
 
 
-def with_virtual_evidence(
-    network: CodedNetwork, likelihoods: Mapping[tuple[int, ...], Array]
-) -> CodedNetwork:
-    """The network, and a new child of each group of nodes, whose state 0 has these likelihoods."""
+def with_virtual_evidence(network: CodedNetwork, likelihoods: Mapping[Any, Array]) -> CodedNetwork:
+    """The network, and a new child of each tuple of nodes, whose state 0 has these likelihoods."""
     if not likelihoods:
         return network
     children = []

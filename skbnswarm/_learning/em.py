@@ -27,7 +27,7 @@ class Estimate:
 
 
 class Fitted(NamedTuple):
-    """By node, the counts from which its table is smoothed, or else its conditional."""
+    """By node: its family's expected counts, and any conditional that is not made from them."""
 
     counts: dict[int, Array]
     conditionals: dict[int, Conditional]
@@ -38,6 +38,7 @@ class Likelihood(ABC):
 
     progress: Progress
     n_rows: float
+    least_gain = 0.0  # Below this, in nats per row, an iteration is not worth its time.
     share_skipped: float  # of the unknown values, which were too costly to sum out
 
     @abstractmethod
@@ -76,6 +77,7 @@ class Likelihood(ABC):
 
 def ascend(likelihood: Likelihood, start: Any, tolerance: float = TOLERANCE) -> Iterator[Estimate]:
     """The start, and then each iteration's estimate. None is worse than the one before."""
+    least_gain = max(tolerance, likelihood.least_gain) * likelihood.n_rows
     current = likelihood.expect(start)
     yield current
     for _ in range(MAX_ITERATIONS):
@@ -83,7 +85,7 @@ def ascend(likelihood: Likelihood, start: Any, tolerance: float = TOLERANCE) -> 
         if not following.objective > current.objective:
             return
         yield following
-        if following.objective - current.objective < tolerance * likelihood.n_rows:
+        if following.objective - current.objective < least_gain:
             return
         current = following
 

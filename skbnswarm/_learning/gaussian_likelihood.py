@@ -34,6 +34,7 @@ from .._nodes.linear_gaussian import regression_shape
 from .._search.progress import Progress
 from .em import LEAST_START, Estimate, Fitted, Likelihood, row_per_draw
 from .latent import clustered, restarted_from_clusters
+from .priors import Prior
 from .table_likelihood import TableLikelihood, draw_gaps
 
 _MOST_CASES = 2**18  # in one pass,
@@ -275,7 +276,9 @@ class GaussianLikelihood(Likelihood):
         discrete, parents = ~is_continuous(self.table), network.skeleton.parents
         table = make_table(codes * discrete[:, None], self.table.n_states, shares)
         if table.has_gaps.any():
-            likelihood = TableLikelihood.of(distinct(table), parents, self.prior, self.progress)
+            likelihood = TableLikelihood.of(
+                distinct(table), parents, Prior(self.prior), self.progress
+            )
             estimate = likelihood.expect(network.factors.values)
             self.share_skipped = likelihood.share_skipped
             counts = likelihood.layout.split(estimate.statistics)

@@ -52,7 +52,7 @@ def restarted_from_clusters(
 ) -> Estimate:
     """Where not all nodes are tables: one iteration is a run of EM from a new `clustered` start."""
     if search != "em":
-        raise ValueError(f"search={search!r} takes no continuous nodes. Use search='em'.")
+        raise ValueError(f"search={search!r} needs a table for every node. Use search='em'.")
 
     def best_so_far() -> Iterator[Estimate]:
         best = converge(likelihood, start())

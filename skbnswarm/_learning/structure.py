@@ -1,8 +1,9 @@
 """From rows to a graph: the problem that a search is given, and structural EM around it."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from .._counts.table import (
     Table,
     distinct,
     draw_rows,
+    is_continuous,
+    take_rows,
     take_variables,
     thin,
     unit_rows,
@@ -17,6 +20,7 @@ from .._counts.table import (
 )
 from .._encoding.columns import Column
 from .._graph.constraints import Constraints
+from .._graph.cycles import make_walk, repair
 from .._graph.rules import FORBIDDEN, free_edges
 from .._jit import Array
 from .._limits import MAX_SEARCH_CELLS
@@ -26,13 +30,20 @@ from .._scoring.pairwise import information, shortlist
 from .._search.climb import climb
 from .._search.problem import Problem
 from .._search.progress import Progress
+from .additive_score import BestFormScore
 from .em import converge
-from .estimation import EstimationSettings, likelihood_of
+from .estimation import Estimation, EstimationSettings
+from .forms import Forms
+from .variables import describe_numbers
 
 Search = Callable[[Problem[Scorer]], Array]
 Parents = list[list[int]]
 
 _MAX_EXTRA_ROWS = 2**18  # Refining writes weights out as copies, so it is not done past this.
+_TABLES_SHARE = 0.5  # of the searches' time, where regressions follow
+_MOSTLY_BLANK = 0.5
+_MAX_STARTS = 4  # from mostly blank columns
+_ROUGH = 1e-4  # nats per row: enough to tell one start from another
 _WEIGHTED_COST = 16  # Scoring a weighted row takes as long as this many plain ones.
 _SEARCH_SHARE = 0.8  # Of max_time, when there are gaps. The rest is for the final tables.
 
@@ -73,14 +84,100 @@ class StructureLearning:
         """
         table = without_blank_rows(table)
         first_share, *later_shares = self._shares_of_time(table)
-        progress = clock(first_share)
-        if later_shares and table.numbers is not None:
+        if self.estimation.families == "table":
+            progress = clock(first_share)
+            return self._learn_tables(table, progress, map(clock, later_shares)), progress
+        # Tables are a thousand times quicker to score, so the search meets them first.
+        first, *later = (_TABLES_SHARE * share for share in (first_share, *later_shares))
+        progress = clock(first)
+        as_tables = replace(
+            self,
+            constraints=self.constraints.for_tables(table.n_states),
+            estimation=replace(self.estimation, families="table"),
+        )
+        parents = as_tables._learn_tables(self._tamed(table), progress, map(clock, later))
+        return self._learn_forms(
+            table, parents, clock((later_shares or [first_share])[-1])
+        ), progress
+
+    def _learn_tables(
+        self, table: Table, progress: Progress, refinements: Iterable[Progress]
+    ) -> Parents:
+        if table.numbers is not None and len(self._shares_of_time(table)) > 1:
             parents = self._search_on_draws(table, progress)
         else:
             parents = self._find_parents(table, self.search, progress)
-        for share in later_shares:
-            parents = self._refine(table, parents, clock(share))
-        return parents, progress
+        for index, refinement in enumerate(refinements):
+            if index == 0 and table.numbers is None:
+                parents = self._best_start(table, parents, refinement)
+            parents = self._refine(table, parents, refinement)
+        return parents
+
+    def _tamed(self, table: Table) -> Table:
+        """With numbers that suit Gaussian nodes, whose score skew and wild values would mislead."""
+        if table.numbers is None:
+            return table
+        values = table.numbers.values.copy()
+        for node in np.flatnonzero(is_continuous(table)):
+            place = table.numbers.places[node]
+            values[place] = describe_numbers(values[place], table.weights).tamed
+        return table._replace(numbers=table.numbers._replace(values=values))
+
+    def _learn_forms(self, table: Table, parents: Parents, progress: Progress) -> Parents:
+        """Go on from a graph of tables, with each family scored in its best form."""
+        if not len(self.constraints.active):
+            return parents
+        table = distinct(table)
+        most_rows = self.shortcuts.max_samples
+        if not table.has_gaps.any():
+            return self._climb_on_forms(thin(table, most_rows, self.rng), parents, progress)
+        most_copies = len(table.weights) + _MAX_EXTRA_ROWS
+        most_rows = min(most_rows or most_copies, most_copies)
+        if table.weights.sum() > most_rows:  # Filling writes weights out as copies.
+            table = draw_rows(table, most_rows, self.rng)
+        for _ in range(max(1, self.n_refinements)):
+            filled = self._filled(table, parents, progress)
+            found = self._climb_on_forms(filled, parents, progress)
+            if list(map(set, found)) == list(map(set, parents)):
+                break
+            parents = found
+        return parents
+
+    def _climb_on_forms(self, table: Table | None, parents: Parents, progress: Progress) -> Parents:
+        """With no rows, or no time, it only adds the required edges that tables could not hold."""
+        constraints = self.constraints.starting_at(parents)
+        active = constraints.active
+        rules = constraints.rules_for_regressions(
+            np.array([self.columns[n].n_states for n in active])
+        )
+        graph = constraints.start(rules)
+        repair(graph, rules, make_walk(len(graph), 0, self.rng))
+        relevance = np.zeros(rules.status.shape)
+        table = None if table is None else _complete_rows(take_variables(table, active))
+        if table is not None and len(table.weights):
+            forms = Forms(
+                [self.columns[n] for n in active],
+                table,
+                self.estimation.families,
+                self.score.penalty,
+            )
+            with self._scorer(table, progress) as tables:
+                relevance = information(tables, len(graph), progress.batches)
+                n_candidates = self.shortcuts.max_candidates
+                among = shortlist(
+                    _beyond_chance(relevance, tables),
+                    rules.status != FORBIDDEN,
+                    n_candidates and 2 * n_candidates,
+                    graph,
+                )
+                if among is not None:
+                    rules.status[~among] = FORBIDDEN
+                score = BestFormScore(forms, tables, rules, progress.cancel)
+                with score.scorer(table, len(tables.cache)) as scorer:
+                    climb(
+                        Problem(scorer, rules, free_edges(rules), graph, self.rng, progress), graph
+                    )
+        return constraints.parents(graph, relevance, len(self.columns))
 
     def _shares_of_time(self, table: Table) -> list[float]:
         """When the search must end, and then each round of refinement."""
@@ -96,11 +193,42 @@ class StructureLearning:
         So only a hill climb sees the gaps. Draws from no graph would drown a mostly blank column.
         """
         sketch = self._find_parents(table, _climb_from_start, progress)
+        sketch = self._best_start(table, sketch, progress)
         filled = self._filled(table, sketch, progress)
         if filled is None:
             self._find_parents(table, self.search, progress)  # It starts the history.
             return sketch
         return self._find_parents(filled, self.search, progress)
+
+    def _best_start(self, table: Table, parents: Parents, progress: Progress) -> Parents:
+        """This graph, or one from the rows that hold a mostly blank column, by BIC on all rows.
+
+        On known values alone, such a column's children join each other, since more rows hold them.
+        Structural EM cannot undo that: its draws would only confirm the graph that it starts from.
+        """
+        known = table.codes < table.n_states[:, None]
+        shares = known @ table.weights / table.weights.sum()
+        sparse = [node for node in self.constraints.active if 0 < shares[node] < _MOSTLY_BLANK]
+        starts = [parents]
+        for node in sorted(sparse, key=lambda node: -shares[node])[:_MAX_STARTS]:
+            rows = np.flatnonzero(known[node])
+            part = take_rows(table, rows, table.weights[rows])
+            part = part._replace(has_gaps=np.count_nonzero(~known[:, rows], axis=1) > 0)
+            starts.append(self._find_parents(part, _climb_from_start, progress))
+        return (
+            max(starts, key=lambda start: self._bic(table, start, progress)) if sparse else parents
+        )
+
+    def _bic(self, table: Table, parents: Parents, progress: Progress) -> float:
+        """Of the known values, for a graph of tables."""
+        unsmoothed = replace(self.estimation, smoothing=1e-6)  # A prior's log would add a penalty.
+        estimation = Estimation(self.columns, parents, table, unsmoothed, progress)
+        likelihood = estimation.likelihood()
+        estimate = converge(likelihood, likelihood.first_guess(), _ROUGH)
+        n_parameters = sum(estimation.blank(node).n_parameters for node in range(len(parents)))
+        return (
+            estimate.objective - self.score.penalty * n_parameters * math.log(likelihood.n_rows) / 2
+        )
 
     def _refine(self, table: Table, parents: Parents, progress: Progress) -> Parents:
         """A round of structural EM: search again, on the counts that this graph expects."""
@@ -112,7 +240,9 @@ class StructureLearning:
 
     def _filled(self, table: Table, parents: Parents, progress: Progress) -> Table | None:
         """The rows with their gaps drawn from this graph's posterior, unless time runs out."""
-        likelihood = likelihood_of(self.columns, parents, table, self.estimation, progress)
+        likelihood = Estimation(
+            self.columns, parents, table, self.estimation, progress
+        ).likelihood()
         estimate = converge(likelihood, likelihood.first_guess())
         return likelihood.fill_in(estimate, self.rng) if progress.in_time() else None
 
@@ -155,11 +285,24 @@ class StructureLearning:
             return
         names = [self.columns[node].name for node in self.constraints.active]
         score = OwnScore(self.score.fitness, table, names, progress.cancel)
-        try:
-            yield make_scorer(table, "likelihood", callback=score.address, n_slots=n_slots)
-        finally:
-            if score.error is not None:
-                raise score.error from score.error.__cause__
+        with score.scorer(table, n_slots) as scorer:
+            yield scorer
+
+
+def _complete_rows(table: Table) -> Table:
+    """Without any row whose gaps were too costly to draw."""
+    if not table.has_gaps.any():
+        return table
+    rows = np.flatnonzero((table.codes < table.n_states[:, None]).all(axis=0))
+    return take_rows(table, rows, table.weights[rows])._replace(
+        has_gaps=np.zeros_like(table.has_gaps)
+    )
+
+
+def _beyond_chance(gains: Array, scorer: Scorer) -> Array:
+    """Pairs' gains, less only what chance would give: a regression pays less than a table."""
+    free = np.maximum(scorer.table.n_states - 1.0, 1)
+    return gains + (scorer.formula.penalty - 0.5) * np.outer(free, free)
 
 
 def _climb_from_start(problem: Problem[Scorer]) -> Array:

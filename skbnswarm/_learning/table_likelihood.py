@@ -14,10 +14,14 @@ from .._inference.propagation import Propagation
 from .._jit import Array
 from .._limits import MAX_ELIMINATION_CELLS
 from .._nodes.conditional import Conditional
+from .._nodes.softmax import Softmax
 from .._search.progress import Progress
 from .em import LEAST_START, Estimate, Fitted, Likelihood, row_per_draw
+from .forms import FamilyRows
 from .latent import overlapping_swarms, restarted_em
+from .priors import Prior
 
+_ROUGH_GAIN = 1e-4  # An M step that fits regressions is slow, so EM then ends sooner.
 _CELLS_PER_GAP = 256  # With this allowance, the limit on a pass grows with a long table.
 
 
@@ -30,37 +34,48 @@ class TableLikelihood(Likelihood):
     layout: Layout
     pieces: Pieces
     known: Array  # each table's counts over the rows in which its whole family is known
-    prior: float  # a pseudo-count for every cell
+    prior: Array  # a pseudo-count for each cell
     n_rows: float
     progress: Progress
     free: Array  # the cells that EM may change
     share_skipped: float  # of the unknown values, whose pieces were too costly to sum out
+    # The nodes whose tables are regressions written out. Each M step starts from the last one's.
+    regressions: dict[int, Softmax]
+    least_gain: float
 
     @classmethod
     def of(
-        cls, table: Table, parents: Sequence[Sequence[int]], prior: float, progress: Progress
+        cls,
+        table: Table,
+        parents: Sequence[Sequence[int]],
+        prior: Prior,
+        progress: Progress,
+        regressions: Mapping[int, Softmax] | None = None,
     ) -> "TableLikelihood":
+        regressions = dict(regressions or {})
         table = _without_constant_gaps(table)
         layout = Layout.of(table.n_states, parents)
         counts = [dense_counts(table, [*above, node]).ravel() for node, above in enumerate(parents)]
+        known = np.concatenate(counts)
+        pseudo_counts = np.zeros(len(known))
+        for node, cells in enumerate(layout.split(pseudo_counts)):
+            cells[...] = 0 if node in regressions else prior.counts_of(node)
         pieces = find_pieces(layout, table.codes, table.weights, progress, for_counts=True)
         cheap = _affordable(pieces)
         gaps = pieces.weights * pieces.sizes()
-        skipped = float(gaps[~cheap].sum() / (gaps.sum() or 1))
-        known = np.concatenate(counts)
-        n_rows = float(table.weights.sum())
-        free = np.ones(len(known), bool)
         return cls(
             table,
             parents,
             layout,
             pieces.take(cheap),
             known,
-            prior,
-            n_rows,
-            progress,
-            free,
-            skipped,
+            pseudo_counts,
+            n_rows=float(table.weights.sum()),
+            progress=progress,
+            free=np.ones(len(known), bool),
+            share_skipped=float(gaps[~cheap].sum() / (gaps.sum() or 1)),
+            regressions=regressions,
+            least_gain=_ROUGH_GAIN * bool(regressions),
         )
 
     def cells_of(self, nodes: Sequence[int]) -> Array:
@@ -77,7 +92,7 @@ class TableLikelihood(Likelihood):
         return replace(self, pieces=pieces, free=self.cells_of(nodes))
 
     def first_guess(self) -> Array:
-        return self.normalised(self.known + (self.prior or 0.1))
+        return self._tables(self.known, np.where(self.prior, self.prior, 0.1))
 
     def start_from(self, given: Mapping[int, Conditional]) -> Array:
         start = np.ones(len(self.known))
@@ -98,8 +113,9 @@ class TableLikelihood(Likelihood):
         return Estimate(parameters, float(objective), self.known + expected[1])
 
     def maximise(self, estimate: Estimate) -> Array:
-        tables = self.normalised(estimate.statistics + self.prior)
-        return np.where(self.free, tables, estimate.parameters)
+        return np.where(
+            self.free, self._tables(estimate.statistics, self.prior), estimate.parameters
+        )
 
     def iterate(self, estimate: Estimate) -> Estimate:
         """Two steps of EM, extended along their curve if that is better (SQUAREM), and a third."""
@@ -122,7 +138,12 @@ class TableLikelihood(Likelihood):
 
     def fitted(self, estimate: Estimate | None) -> Fitted:
         counts = self.known if estimate is None else estimate.statistics
-        return Fitted(dict(enumerate(self.layout.split(counts))), {})
+        tables = dict(enumerate(self.layout.split(counts)))
+        conditionals: dict[int, Conditional] = {}
+        for node, regression in self.regressions.items():
+            rows = FamilyRows.of_counts(tables[node])
+            conditionals[node] = regression.refit(*rows).final_fit(*rows)
+        return Fitted(tables, conditionals)
 
     def fill_in(self, estimate: Estimate, rng: np.random.Generator) -> Table:
         table = row_per_draw(distinct(self.table))
@@ -133,6 +154,16 @@ class TableLikelihood(Likelihood):
         starts, widths = self._table_rows
         totals = np.repeat(np.add.reduceat(cells, starts), widths)
         return np.divide(cells, totals, out=np.repeat(1 / widths, widths), where=totals > 0)
+
+    def _tables(self, counts: Array, prior: Array) -> Array:
+        tables = self.normalised(counts + prior)
+        for node, regression in self.regressions.items():
+            cells = slice(*self.layout.first_cell[node : node + 2])
+            if self.free[cells.start]:
+                rows = FamilyRows.of_counts(counts[cells].reshape(*regression.shape, -1))
+                self.regressions[node] = regression.refit(*rows)
+                tables[cells] = self.regressions[node].as_table().ravel()
+        return tables
 
     @cached_property
     def _table_rows(self) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, MAX_STATES, check_limit, check_table
 from .._nodes.coded import CodedNetwork, from_table
 from .evidence import listing, position_of
-from .findings import by_node, state_code
+from .findings import by_node, number_of, state_code, weights_by_state
 
 INTERCEPT, SD = "intercept", "sd"
 
@@ -50,21 +50,35 @@ def with_frame(network: CodedNetwork, node: int, frame: Any) -> CodedNetwork:
 
 
 def intervened(network: CodedNetwork, values: Any) -> CodedNetwork:
-    """The network in which these nodes have no parents, and are certain of these values."""
-    families: dict[int, tuple[list[int], Array]] = {}
-    for node, value in by_node(values, "do's argument", network.positions).items():
-        column = network.columns[node]
-        if not isinstance(column, Continuous):
-            families[node] = [], 1.0 * (np.arange(column.n_states) == state_code(column, value))
-        elif np.isnan(number := column.number(value)):
-            raise ValueError(f"Node {column.name!r} is continuous, and {value!r} is not a number.")
-        else:
-            families[node] = [], np.array([number, 0.0])
+    """The network in which these nodes have no parents, and these values or distributions."""
+    given = by_node(values, "do's argument", network.positions)
+    families = {node: ((), _setting(network.columns[node], value)) for node, value in given.items()}
     return _replaced(network, families)
 
 
+def _setting(column: Column, value: Any) -> Array:
+    """The table of a node that is set from outside."""
+    is_distribution = isinstance(value, Mapping | pd.Series)
+    if isinstance(column, Continuous):
+        if not is_distribution:
+            return np.array([number_of(column, value), 0.0])
+        if set(value.keys()) != {"mean", SD} or number_of(column, value[SD]) < 0:
+            raise ValueError(
+                f"Node {column.name!r} is continuous, so a distribution for it needs a 'mean' and "
+                f"an 'sd' of 0 or more; got {value!r:.80}."
+            )
+        return np.array([number_of(column, value["mean"]), number_of(column, value[SD])])
+    if not is_distribution:
+        return 1.0 * (np.arange(column.n_states) == state_code(column, value))
+    what = f"The probabilities of {column.name!r}"
+    table = np.nan_to_num(weights_by_state(column, value, what))
+    if len(stray_rows(table[None])):
+        raise ValueError(f"{what} must sum to 1; they sum to {table.sum():g}.")
+    return table / table.sum()
+
+
 def _replaced(
-    network: CodedNetwork, families: Mapping[int, tuple[list[int], Array]]
+    network: CodedNetwork, families: Mapping[int, tuple[Sequence[int], Array]]
 ) -> CodedNetwork:
     changed = {
         node: from_table(network.columns, node, *family) for node, family in families.items()

@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._encoding.cells import Raw, to_scalar
-from .._encoding.columns import Column
-from .._encoding.continuous import Continuous
+from .._encoding.cells import Raw
 from .._encoding.frames import column_names, raw_columns
 from .._encoding.matching import listing
 from .._jit import Array
@@ -28,43 +26,6 @@ def position_of(node: Any, positions: Mapping[str, int]) -> int:
     close = difflib.get_close_matches(str(node), positions, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"The nodes are {listing(list(positions))}."
     raise ValueError(f"There is no node {node!r}. {hint}")
-
-
-def encode_evidence(
-    evidence: Any, columns: Sequence[Column], positions: Mapping[str, int], n_states: Array
-) -> tuple[Array, Array]:
-    """One row of codes and of continuous values, unknown where the evidence is silent."""
-    codes, numbers = n_states.astype(np.uint16), np.full(len(n_states), np.nan)
-    if evidence is None:
-        return codes, numbers
-    if not isinstance(evidence, Mapping | pd.Series):
-        raise TypeError(f"evidence must map nodes to values; got a {type(evidence).__name__}.")
-    # A Series' own items would lose the precision that its numbers were stored in.
-    values = evidence.array if isinstance(evidence, pd.Series) else evidence.values()
-    for node, value in zip(evidence.keys(), values):
-        position = position_of(node, positions)
-        column = columns[position]
-        if pd.api.types.is_list_like(value):
-            raise ValueError(f"The evidence for {column.name!r} must be one value; got {value!r}.")
-        if pd.isna(value):
-            codes[position] = column.n_states - column.gap
-            continue
-        codes[position] = code = column.code_of(value)
-        if isinstance(column, Continuous):
-            numbers[position] = column.number(value)
-            if code == column.n_states:
-                warnings.warn(
-                    f"Node {column.name!r} is continuous, so {to_scalar(value)!r}, which is not a "
-                    "number, is treated as unknown.",
-                    stacklevel=3,
-                )
-        elif code == column.n_states:
-            warnings.warn(
-                f"Node {column.name!r} has no state {to_scalar(value)!r}, so it is treated as "
-                f"unknown. Its states are {listing(column.states)}.",
-                stacklevel=3,
-            )
-    return codes, numbers
 
 
 def match_columns(table: Any, nodes: list[str], target: int | None = None) -> list[int | None]:

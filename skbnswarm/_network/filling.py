@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from .._encoding.cells import Raw
 from .._encoding.columns import Categories, Column
@@ -51,6 +52,17 @@ def complete(
         for node, mask in gaps.items()
     }
     return found, posteriors.error
+
+
+def probabilities_of(
+    network: CodedNetwork, node: int, codes: Array, values: Array, rows: pd.Index
+) -> tuple[Array, float]:
+    """An unknown discrete node's, of shape (n_rows, n_states); and their sampling error."""
+    posteriors = row_posteriors_of(network, codes, values)
+    logs = posteriors.log_joint(node, np.arange(len(rows)))
+    tops = logs.max(axis=1)
+    check_possible(tops.min(), f" in row {rows[tops.argmin()]}")
+    return softmax(logs, axis=1), posteriors.error
 
 
 def _likeliest(posteriors: RowPosteriors, node: int, chosen: Array, rows: pd.Index) -> Array:

@@ -1,8 +1,8 @@
 """The network that users hold: named nodes and labelled states over the integer machinery."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from typing import Any, TypeAlias
@@ -21,16 +21,20 @@ from .._graph.separation import blanket, connected_nodes
 from .._inference.choice import posterior_of, row_posteriors_of
 from .._inference.posterior import Findings, Posterior, warn_if_sampled
 from .._jit import Array
+from .._nodes.additive import Additive
 from .._nodes.coded import CodedNetwork
 from .._nodes.conditional import Conditional
+from .._nodes.regression import Regression
 from .._plot import drawing
 from .._saving.container import pack
 from .._saving.network_records import to_network_record, unpack_network
 from .._saving.pickles import PickledByPublicName
+from .coefficients import coefficients_of
 from .editing import INTERCEPT, SD, from_frames, intervened, with_frame
-from .evidence import encode_evidence, fill_gaps, match_columns, position_of, raws_at
-from .filling import complete
-from .findings import read_likelihoods
+from .effects import doubts_about, outcomes_under, probability_of
+from .evidence import fill_gaps, match_columns, position_of, raws_at
+from .filling import complete, probabilities_of
+from .findings import read_evidence, with_likelihoods
 from .indexes import answers_of, joint_index, stacked_index
 from .pictures import diagram_of
 from .strength import edge_strengths, information
@@ -44,15 +48,15 @@ _MAX_NODES_IN_NOTEBOOK = 300
 
 
 class BayesianNetwork(PickledByPublicName):
-    """A Bayesian network of discrete nodes, and perhaps of linear Gaussian ones.
+    """A Bayesian network, in which each node is a table or a regression on its parents.
 
     Get one from a fitted estimator's ``network_``, from `read_network` or from `from_tables`; the
     constructor is private. A node is given by its name or its position. Values are in the units of
     the training table, and a state's label also stands for that state. Unknown values are summed
     out. A network never changes.
 
-    Inference is exact, with one exception: where continuous nodes have too many unknown discrete
-    parents, these are sampled from a fixed seed, and a warning states the error.
+    Inference is exact where that is affordable. Otherwise unknown values are sampled from a fixed
+    seed: the answer's ``attrs`` then hold its error, and a warning states one that is large.
 
     Attributes
     ----------
@@ -127,6 +131,14 @@ class BayesianNetwork(PickledByPublicName):
             (nodes[parent], node) for node, own in zip(nodes, self._coded.parents) for parent in own
         ]
 
+    @property
+    def families(self) -> pd.Series:
+        """By node, whether it is a ``"table"`` or ``"additive"``: one regression on its parents."""
+        kinds = [
+            "additive" if isinstance(c, Additive) else "table" for c in self._coded.conditionals
+        ]
+        return pd.Series(kinds, pd.Index(self.nodes, name="node"), name="family")
+
     def states(self, node: Node) -> list[Any]:
         """List a node's states.
 
@@ -155,20 +167,63 @@ class BayesianNetwork(PickledByPublicName):
             A column per state and a row per combination, or one row if there are no parents. A
             continuous node has a row per combination of its discrete parents, and the columns
             ``intercept``, a slope under the name of each continuous parent, and ``sd``.
+
+        Raises
+        ------
+        ValueError
+            If the node is a regression that no such table describes. See `coefficients`.
         """
         position = self._position(node)
-        if (regression := self._coded.regressions.get(position)) is not None:
-            names = [self._coded.columns[parent].name for parent in regression.regressors]
-            index = self._index(regression.switches) if regression.switches else ["value"]
-            labels = pd.Index([INTERCEPT, *names, SD], name=self._coded.columns[position].name)
-            return pd.DataFrame(regression.fits, index, labels, copy=True)
-        table, parents = self._coded.tables[position], self._coded.parents[position]
+        coded = self._coded
+        conditional = coded.conditionals[position]
+        if isinstance(conditional, Regression):  # Its mean and sd do not depend on its tails.
+            coded = coded.with_conditionals({position: conditional.with_normal_noise()})
+        table = coded.table_of(position)
+        parents = self._coded.parents[position]
+        if position in self._coded.continuous:
+            switches = [parent for parent in parents if parent not in self._coded.continuous]
+            names = [self.nodes[parent] for parent in parents if parent not in switches]
+            index = self._index(switches) if switches else ["value"]
+            labels = pd.Index([INTERCEPT, *names, SD], name=self.nodes[position])
+            return pd.DataFrame(table.reshape(-1, len(labels)), index, labels, copy=True)
         return pd.DataFrame(
             table.reshape(-1, table.shape[-1]),
             index=self._index(parents) if parents else ["probability"],
             columns=self._index([position]),
             copy=True,
         )
+
+    def coefficients(self, node: Node) -> pd.DataFrame:
+        """Give the coefficients of an additive or a continuous node, with their standard errors.
+
+        The errors take the graph and the terms as given, and the rows as independent. They count
+        only the rows in which the node and its parents are all known. `bootstrap_query` needs
+        none of that.
+
+        Parameters
+        ----------
+        node : str or int
+
+        Returns
+        -------
+        DataFrame
+            ``coefficient`` and ``standard_error`` by term: ``"intercept"``, ``"age"`` for a slope,
+            ``"sex=male"`` for a state against the first, and any curves and interactions. A
+            discrete node's are log-odds against its first state, and with more than two states the
+            index has a level for the state. ``attrs["response"]`` says what the terms add up to.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd
+        >>> from skbnswarm import ParameterLearner
+        >>> rng = np.random.default_rng(0)
+        >>> age = rng.normal(50, 10, 5000)
+        >>> X = pd.DataFrame({"age": age, "ill": rng.logistic(size=5000) < 0.1 * age - 6})
+        >>> learner = ParameterLearner(edges=[("age", "ill")], continuous_features="auto")
+        >>> learner.fit(X).network_.coefficients("ill").loc["age"].round(2).tolist()
+        [0.1, 0.0]
+        """
+        return coefficients_of(self._coded, self._position(node))
 
     def with_table(self, node: Node, frame: Any) -> "BayesianNetwork":
         """Give a copy in which one node has another table.
@@ -195,13 +250,66 @@ class BayesianNetwork(PickledByPublicName):
         ----------
         values : dict or Series
             Values by node. Each must stand for one of its node's states, or be a number for a
-            continuous node.
+            continuous node. A dict sets a distribution instead: ``{state: probability}``, or
+            ``{"mean": ..., "sd": ...}`` for a normal one.
 
         Returns
         -------
         BayesianNetwork
         """
         return self._of(intervened(self._coded, values))
+
+    def effect(
+        self,
+        treatment: Node,
+        outcome: Node,
+        values: Any,
+        state: Any = None,
+        evidence: Evidence = None,
+    ) -> pd.Series:
+        """Compare an outcome under two interventions on a treatment. See `do` for what it assumes.
+
+        A warning says if the graph allows no effect, or if the training rows hardly hold some of
+        the combinations that it rests on.
+
+        Parameters
+        ----------
+        treatment, outcome : str or int
+        values : pair
+            Two values or distributions of the treatment, as in `do`.
+        state : optional
+            The outcome's state whose probability is compared, or a list or ``pd.Interval`` as in
+            evidence. By default its last state, or its mean if it is continuous.
+        evidence : dict or Series, optional
+            Restricts the population, as in `query`.
+
+        Returns
+        -------
+        Series
+            The outcome under the ``first`` value and the ``second``; their ``difference``, the
+            second less the first; and their ``ratio``, the second over the first.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from skbnswarm import BayesianNetwork
+        >>> rain = pd.Index(["no", "yes"], name="rain")
+        >>> grass = pd.DataFrame({"dry": [0.9, 0.2], "wet": [0.1, 0.8]}, index=rain)
+        >>> net = BayesianNetwork.from_tables({"rain": {"no": 0.8, "yes": 0.2}, "grass": grass})
+        >>> net.effect("rain", "grass", ("no", "yes")).round(2).to_dict()
+        {'first': 0.1, 'second': 0.8, 'difference': 0.7, 'ratio': 8.0}
+        """
+        cause = self._position(treatment)
+        target = self._position(outcome)
+        given = self._read(evidence)
+        (first, second), error = outcomes_under(self._coded, cause, target, values, state, given)
+        for doubt in doubts_about(self._coded, cause, target, values, given):
+            warnings.warn(doubt, stacklevel=2)
+        self._warn_of_caveat([target])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = np.divide(second, first)
+        found = {"first": first, "second": second, "difference": second - first, "ratio": ratio}
+        return _with_error(pd.Series(found, name=self.nodes[target]), error)
 
     def markov_blanket(self, node: Node) -> list[str]:
         """List the nodes that, once known, make all the others irrelevant to this one.
@@ -240,7 +348,12 @@ class BayesianNetwork(PickledByPublicName):
         return second.isdisjoint(connected_nodes(self._coded.parents, first, known))
 
     def sample(
-        self, n: int, *, evidence: Evidence = None, random_state: Any = None
+        self,
+        n: int,
+        *,
+        evidence: Evidence = None,
+        likelihoods: Likelihoods = None,
+        random_state: Any = None,
     ) -> pd.DataFrame:
         """Draw independent rows.
 
@@ -248,8 +361,8 @@ class BayesianNetwork(PickledByPublicName):
         ----------
         n : int
             How many.
-        evidence : dict or Series, optional
-            As in `query`. The rows come from the exact posterior, however rare the evidence.
+        evidence, likelihoods : dict, optional
+            As in `query`. Where inference is exact, so are the draws, however rare the evidence.
         random_state : int, RandomState or Generator, optional
 
         Returns
@@ -262,7 +375,7 @@ class BayesianNetwork(PickledByPublicName):
             raise ValueError(f"n must be a whole number, 0 or more; got {n!r}.")
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
-        posterior = self._given(self._read(evidence))
+        posterior = self._given(self._read(evidence), likelihoods)
         cells = posterior.sample(random_state, n)
         warn_if_sampled(posterior.error)
         drawn = {}
@@ -305,7 +418,7 @@ class BayesianNetwork(PickledByPublicName):
         ----------
         target : str, int, or list of them
         evidence : dict or Series, optional
-            Values by node. One that is none of its node's states is unknown, with a warning.
+            Values by node. A list of states, or a ``pd.Interval``, says that the node is within it.
         likelihoods : dict, optional
             Soft evidence, as ``{node: {state: weight}}``: how likely what you saw is under each of
             the node's states. Only the ratios matter.
@@ -330,12 +443,38 @@ class BayesianNetwork(PickledByPublicName):
                 f"{continuous[0]!r} is continuous, so it cannot be one of several targets. Query "
                 "it alone, or use marginals or sample."
             )
-        posterior = self._given(self._read(evidence), likelihoods)
+        posterior = self._given(self._read(evidence), likelihoods, targets)
         joint = posterior.joint(targets)
         self._warn_of_caveat(targets)
-        warn_if_sampled(posterior.error)
         name = "value" if continuous else "probability"
-        return pd.Series(joint.ravel(), self._index(targets), name=name, copy=False)
+        answer = pd.Series(joint.ravel(), self._index(targets), name=name, copy=False)
+        return _with_error(answer, posterior.error)
+
+    def probability(self, event: Evidence, evidence: Evidence = None) -> float:
+        """Give the probability of an event.
+
+        Parameters
+        ----------
+        event, evidence : dict or Series
+            Both are written like `query`'s evidence. The event holds if all its parts do.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from skbnswarm import BayesianNetwork
+        >>> net = BayesianNetwork.from_tables({"height": {"intercept": 170, "sd": 10}})
+        >>> round(net.probability({"height": pd.Interval(160, 180)}), 3)
+        0.683
+        """
+        wanted = read_evidence(event, self._coded, "event")
+        found, error = probability_of(self._coded, wanted, self._read(evidence))
+        self._warn_of_caveat(self._positions([] if event is None else event.keys()))
+        warn_if_sampled(error)
+        return found
 
     def marginals(self, evidence: Evidence = None, *, likelihoods: Likelihoods = None) -> pd.Series:
         """Give every node's distribution.
@@ -354,9 +493,9 @@ class BayesianNetwork(PickledByPublicName):
         posterior = self._given(self._read(evidence), likelihoods)
         marginals = posterior.marginals()
         self._warn_of_caveat(posterior.unknown)
-        warn_if_sampled(posterior.error)
         name = "value" if self._coded.continuous else "probability"
-        return pd.Series(np.concatenate(marginals), stacked_index(self._coded.columns), name=name)
+        answer = pd.Series(np.concatenate(marginals), stacked_index(self._coded.columns), name=name)
+        return _with_error(answer, posterior.error)
 
     def sensitivity(self, target: Node, evidence: Evidence = None) -> pd.Series:
         """Tell how much observing each other node would say about a target.
@@ -370,10 +509,13 @@ class BayesianNetwork(PickledByPublicName):
         Returns
         -------
         Series
-            Mutual information in nats, by node, the largest first.
+            Mutual information in nats, by node, the largest first. With continuous nodes it is
+            estimated from a fixed sample, in which they are cut at their deciles.
         """
         position = self._position(target)
-        nats = information(self._given(self._read(evidence)), position)
+        posterior = self._given(self._read(evidence))
+        nats = information(posterior, position)
+        warn_if_sampled(posterior.error)
         self._warn_of_caveat([position])
         result = pd.Series(nats, pd.Index(self.nodes, name="node"), name="mutual information")
         return result.drop(self.nodes[position]).sort_values(ascending=False, kind="stable")
@@ -399,7 +541,9 @@ class BayesianNetwork(PickledByPublicName):
             found if isinstance(column, Continuous) else column.states[found]
             for column, found in zip(self._coded.columns, best)
         ]
-        return pd.Series(states, self.nodes, dtype=object, name="state")
+        return _with_error(
+            pd.Series(states, self.nodes, dtype=object, name="state"), posterior.error
+        )
 
     def predict(self, X: Any, target: Node) -> pd.Series:
         """Give one node's most probable value in each row.
@@ -424,6 +568,34 @@ class BayesianNetwork(PickledByPublicName):
         warn_if_sampled(error)
         self._warn_of_caveat([position])
         return pd.Series(best[position], rows, name=column.name)
+
+    def predict_proba(self, X: Any, target: Node) -> pd.DataFrame:
+        """Give one discrete node's distribution in each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            As in `predict`.
+        target : str or int
+
+        Returns
+        -------
+        DataFrame
+            Indexed like X, with a column per state.
+        """
+        position = self._position(target)
+        if position in self._coded.continuous:
+            raise ValueError(
+                f"{self.nodes[position]!r} is continuous, so it has no states. Use predict, or "
+                "probability with an interval."
+            )
+        table = as_table(X)
+        places = match_columns(table, self.nodes, position)
+        places[position] = None
+        rows = row_index(table)
+        found, error = probabilities_of(self._coded, position, *self._encode(table, places), rows)
+        self._warn_of_caveat([position])
+        return _with_error(pd.DataFrame(found, rows, self._index([position])), error)
 
     def impute(self, X: Any) -> pd.DataFrame:
         """Fill each gap with what `predict` gives for it from the rest of its row.
@@ -597,16 +769,17 @@ class BayesianNetwork(PickledByPublicName):
     def _of(cls, coded: CodedNetwork) -> "BayesianNetwork":
         return cls(coded.columns, coded.parents, coded.conditionals, coded.counts, coded.caveat)
 
-    @property
-    def _read(self) -> Callable[[Evidence], tuple[Array, Array]]:
-        """Reads evidence. A partial adds no frame, so its warnings point at the user's line."""
-        columns, positions = self._coded.columns, self._coded.positions
-        n_states = self._coded.n_states
-        return partial(encode_evidence, columns=columns, positions=positions, n_states=n_states)
+    def _read(self, evidence: Evidence) -> Findings:
+        return read_evidence(evidence, self._coded)
 
-    def _given(self, evidence: tuple[Array, Array], likelihoods: Likelihoods = None) -> Posterior:
-        findings = Findings(*evidence, read_likelihoods(likelihoods, self._coded))
-        return posterior_of(self._coded, findings)
+    def _given(
+        self,
+        findings: Findings,
+        likelihoods: Likelihoods = None,
+        targets: Sequence[int] | None = None,
+    ) -> Posterior:
+        findings = with_likelihoods(findings, likelihoods, self._coded)
+        return posterior_of(self._coded, findings, targets)
 
     @cached_property
     def _levels(self) -> list[pd.Index]:
@@ -633,6 +806,14 @@ class BayesianNetwork(PickledByPublicName):
         """Warn on an export, or if the nodes asked about include the class, which is the last."""
         if self._coded.caveat and (asked is None or len(self._coded.columns) - 1 in asked):
             warnings.warn(self._coded.caveat, stacklevel=3)
+
+
+def _with_error(answer: Any, error: float) -> Any:
+    """A sampled answer says how many independent draws it is worth, and a probability's error."""
+    if error:
+        answer.attrs.update(n_draws=round(error**-2), standard_error=error / 2)
+        warn_if_sampled(error, stacklevel=4)
+    return answer
 
 
 def coded_of(network: BayesianNetwork) -> CodedNetwork:

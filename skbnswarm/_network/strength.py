@@ -6,16 +6,20 @@ import numpy as np
 from scipy.special import entr, rel_entr
 
 from .._counts.moments import sum_products
-from .._encoding.matching import listing
 from .._graph.separation import connected_nodes
 from .._inference.posterior import Posterior
+from .._inference.table_posterior import TablePosterior
 from .._jit import Array
+from .._learning.forms import FamilyRows
+from .._nodes.additive import Additive
 from .._nodes.coded import CodedNetwork
-from .._nodes.conditional import table_rows
+from .._nodes.conditional import shape_of, table_rows
 from .._nodes.least_squares import Scales, fit_likelihood, regress
 from .._nodes.linear_gaussian import LinearGaussian
+from .._nodes.table import ProbabilityTable
 
 _N_DRAWS = 10_000
+_N_POSTERIOR_DRAWS = 2**16
 _LEAST_VARIANCE = 1e-12
 
 
@@ -25,10 +29,13 @@ def edge_strengths(network: CodedNetwork) -> Array:
     It comes from the training counts, or else from a fixed sample. A sample rather than inference,
     so that a network too dense to query can still be drawn.
     """
-    cells = _sample(network) if network.continuous or not network.counts else np.empty(0)
+    are_tables = all(isinstance(node, ProbabilityTable) for node in network.conditionals)
+    cells = np.empty(0) if are_tables and network.counts else _sample(network)
     strengths = []
     for node, conditional in enumerate(network.conditionals):
-        if isinstance(conditional, LinearGaussian):
+        if isinstance(conditional, Additive):
+            strengths += _additive_losses(conditional, cells, node, network)
+        elif isinstance(conditional, LinearGaussian):
             strengths += _regression_losses(conditional, cells, node)
         elif network.counts:
             strengths += _parent_information(network.counts[node])
@@ -43,27 +50,63 @@ def edge_strengths(network: CodedNetwork) -> Array:
 def information(posterior: Posterior, target: int) -> Array:
     """Each node's mutual information with the target, in nats; 0 for the target itself."""
     network = posterior.network
-    if network.continuous:
-        names = [network.columns[node].name for node in network.continuous]
-        raise ValueError(
-            f"sensitivity needs discrete nodes, but these are continuous: {listing(names)}. Learn "
-            "the network without continuous_features, or compare queries."
-        )
     posterior.joint([target])  # It refuses impossible evidence, even if no node is connected.
     result = np.zeros(len(network.columns))
     known = set(range(len(result))) - set(posterior.unknown)
-    for node in connected_nodes(network.parents, {target}, known) - {target}:
-        joint = posterior.joint([target, node])
+    # Virtual evidence is a known child, and so can connect its node's parents.
+    soft = [*posterior.findings.likelihoods, *posterior.findings.ranges]
+    parents = [*network.parents, *([node] for node in soft)]
+    known |= set(range(len(result), len(parents)))
+    others = sorted(connected_nodes(parents, {target}, known) - {target})
+    if isinstance(posterior, TablePosterior):
+        joints = [posterior.joint([target, node]) for node in others]
+    else:
+        codes = _binned_sample(posterior)
+        joints = [_shares(codes[[target, node]]) for node in others]
+    for node, joint in zip(others, joints):
         result[node] = rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()
     return result.clip(min=0)
+
+
+def _shares(codes: Array) -> Array:
+    shape = codes.max(axis=1) + 1
+    return (
+        np.bincount(table_rows(codes, shape), minlength=shape.prod()).reshape(shape)
+        / codes.shape[1]
+    )
+
+
+def _binned_sample(posterior: Posterior) -> Array:
+    """Codes from the posterior, with each continuous node cut at its deciles."""
+    cells = posterior.sample(np.random.default_rng(0), _N_POSTERIOR_DRAWS)
+    for node in posterior.network.continuous:
+        cells[node] = np.searchsorted(np.quantile(cells[node], np.arange(1, 10) / 10), cells[node])
+    return cells.astype(np.intp)
 
 
 def _sample(network: CodedNetwork) -> Array:
     rng = np.random.RandomState(0)
     cells = np.empty((len(network.columns), _N_DRAWS))
-    network.skeleton.draw(rng, cells, network.skeleton.order)
-    network.draw(rng, cells, network.regressions)
+    if any(isinstance(conditional, Additive) for conditional in network.conditionals):
+        network.draw(rng, cells, network.order)
+    else:
+        network.skeleton.draw(rng, cells, network.skeleton.order)
+        network.draw(rng, cells, network.regressions)
     return cells
+
+
+def _additive_losses(
+    regression: Additive, cells: Array, node: int, network: CodedNetwork
+) -> list[float]:
+    """By parent, what the regression loses without it, in nats per row."""
+    family = [*regression.parents, node]
+    rows = FamilyRows.of(cells[family], np.ones(_N_DRAWS), shape_of(network.columns, family))
+    smaller = (regression.without_parent(slot) for slot in range(len(regression.parents)))
+    whole, *without = (
+        rows.weights @ start.refit(*rows).log_density(rows.inputs, rows.outcomes) / _N_DRAWS
+        for start in (regression, *smaller)
+    )
+    return [max(whole - likelihood, 0.0) for likelihood in without]
 
 
 def _parent_information(counts: Array) -> list[float]:

@@ -1,5 +1,6 @@
 """A network by positions and codes: what the labelled one holds, and what other packages read."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from .._encoding.continuous import Continuous
 from .._graph.factors import Factors
 from .._graph.order import parents_first
 from .._jit import Array
+from .._limits import MAX_TABLE_CELLS, check_limit
 from .conditional import Conditional, Random
 from .linear_gaussian import LinearGaussian
 from .table import ProbabilityTable
@@ -20,7 +22,9 @@ from .table import ProbabilityTable
 class CodedNetwork:
     columns: list[Column]
     conditionals: list[Conditional]
-    counts: list[Array] | None = None  # of the training rows, by table
+    counts: list[Array] | None = (
+        None  # of the training rows, by table; a regression's by its states alone
+    )
     caveat: str | None = None  # why it does not give the probabilities of the model it came from
 
     @classmethod
@@ -66,13 +70,13 @@ class CodedNetwork:
     @cached_property
     def tables(self) -> list[Array]:
         """Each node's `Conditional.as_table`."""
-        return [conditional.as_table() for conditional in self.conditionals]
+        return [self.table_of(node) for node in range(len(self.columns))]
 
     @cached_property
     def regressions(self) -> dict[int, LinearGaussian]:
         """The continuous nodes, parents first, if all are linear Gaussians."""
         found = {
-            node: _linear_gaussian(self.columns, self.parents[node], self.tables[node])
+            node: _linear_gaussian(self.columns, self.parents[node], self.table_of(node))
             for node in self.continuous
         }
         order = parents_first({node: found[node].regressors for node in found})
@@ -95,6 +99,41 @@ class CodedNetwork:
             return self.skeleton.factors
         return Factors.build(self.parents, self.tables)
 
+    def table_of(self, node: int) -> Array:
+        """One node's `Conditional.as_table`, or an error that says why it has none."""
+        conditional = self.conditionals[node]
+        name = self.columns[node].name
+        remedy = f"Read coefficients({name!r}), or learn with families='table'."
+        if conditional.n_cells == math.inf:
+            numbers = [self.columns[p].name for p in conditional.parents if p in self.continuous]
+            why = (
+                "is not a linear Gaussian"
+                if node in self.continuous
+                else f"has the continuous parent {numbers[0]!r}"
+            )
+            raise ValueError(f"{name!r} has no table, because it {why}. {remedy}")
+        check_limit(
+            conditional.n_cells,
+            MAX_TABLE_CELLS,
+            f"The table of {name!r} would have {{}} cells",
+            remedy,
+        )
+        return conditional.as_table()
+
+    def ancestors(self, nodes: Iterable[int]) -> set[int]:
+        """These nodes, and all those above them."""
+        found = set(nodes)
+        for node in reversed(self.order):
+            if node in found:
+                found.update(self.parents[node])
+        return found
+
+    def above(self, nodes: Iterable[int]) -> "CodedNetwork":
+        """A network that answers alike about these nodes, with a placeholder for any below them."""
+        kept = self.ancestors(nodes)
+        others = {n: placeholder(column) for n, column in enumerate(self.columns) if n not in kept}
+        return self.with_conditionals(others) if others else self
+
     def with_conditionals(self, changed: Mapping[int, Conditional]) -> "CodedNetwork":
         """A copy with these nodes replaced, and without the counts that described the old ones."""
         conditionals = [changed.get(node, old) for node, old in enumerate(self.conditionals)]
@@ -116,6 +155,13 @@ def from_table(
     if isinstance(columns[node], Continuous):
         return _linear_gaussian(columns, parents, table)
     return ProbabilityTable(parents, table)
+
+
+def placeholder(column: Column) -> Conditional:
+    """A node that stands alone, and of which nothing is known."""
+    if isinstance(column, Continuous):
+        return LinearGaussian.blank([], [])
+    return ProbabilityTable([], np.full(column.n_states, 1 / column.n_states))
 
 
 def _linear_gaussian(columns: Sequence[Column], parents: list[int], table: Array) -> LinearGaussian:

@@ -7,10 +7,12 @@ with NaN for an unknown. `inputs` are the parents' cells, of shape (n_parents, n
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from .._encoding.columns import Column
+from .._encoding.continuous import Continuous
 from .._jit import Array
 
 Random = np.random.Generator | np.random.RandomState
@@ -37,6 +39,23 @@ class Conditional(ABC):
     def draw_noise(self, rng: Random, n_rows: int) -> Array:
         """Uniform noise for a discrete node, and standard normal noise for a continuous one."""
 
+    @abstractmethod
+    def refit(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
+        """The same form, fitted to weighted rows: the M step."""
+
+    def final_fit(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
+        """The fit that users get, where it differs from the one that scores and EM need."""
+        return self
+
+    def with_errors(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
+        """With the standard errors that these rows give its coefficients, if it has any."""
+        return self
+
+    @property
+    @abstractmethod
+    def n_parameters(self) -> float:
+        """How many are free."""
+
     @property
     @abstractmethod
     def n_cells(self) -> float:
@@ -53,6 +72,33 @@ class Conditional(ABC):
     @abstractmethod
     def to_record(self) -> tuple[Any, list[Array]]:
         """The JSON data and the arrays that a saved file holds for it."""
+
+
+class Discrete(Conditional):
+    @abstractmethod
+    def probabilities(self, inputs: Array) -> Array:
+        """Of shape (n_states, n_rows)."""
+
+    def draw_noise(self, rng: Random, n_rows: int) -> Array:
+        return rng.random(n_rows)
+
+
+class Numeric(Conditional):
+    @abstractmethod
+    def moments(self, inputs: Array) -> tuple[Array, Array]:
+        """The mean and the variance in each row."""
+
+    @abstractmethod
+    def noise_at(self, inputs: Array, value: float) -> Array:
+        """In each row, the highest noise for which `draw` gives at most this value."""
+
+    def draw_noise(self, rng: Random, n_rows: int) -> Array:
+        return rng.standard_normal(n_rows)
+
+
+def shape_of(columns: Sequence[Column], nodes: Sequence[int]) -> tuple[int, ...]:
+    """Each node's number of states, or 0 if it is continuous."""
+    return tuple(0 if isinstance(columns[n], Continuous) else columns[n].n_states for n in nodes)
 
 
 def table_rows(codes: Array, shape: Sequence[int]) -> Array:

@@ -1,20 +1,20 @@
 """A discrete node with its own probabilities for each combination of its discrete parents."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from .._counts.smoothing import probabilities
 from .._jit import Array
-from .conditional import Conditional, Random, table_rows
+from .conditional import Discrete, table_rows
 
 
 @dataclass(frozen=True, eq=False)
-class ProbabilityTable(Conditional):
+class ProbabilityTable(Discrete):
     table: Array  # (*parents' states, n_states)
 
     def probabilities(self, inputs: Array) -> Array:
-        """Of shape (n_states, n_rows)."""
         by_row = self.table.reshape(-1, self.table.shape[-1])
         return by_row[table_rows(inputs, self.table.shape)].T
 
@@ -36,8 +36,21 @@ class ProbabilityTable(Conditional):
             size -= half
         return cell - first
 
-    def draw_noise(self, rng: Random, n_rows: int) -> Array:
-        return rng.random(n_rows)
+    def counts(self, inputs: Array, outcomes: Array, weights: Array) -> Array:
+        """Of these rows, with the axes of the table."""
+        cells = table_rows(np.vstack([inputs, outcomes]), self.table.shape)
+        return np.bincount(cells, weights, self.table.size).reshape(self.table.shape).astype(float)
+
+    def with_counts(self, counts: Array) -> Self:
+        """In proportion to these. A combination that has none gets equal probabilities."""
+        return replace(self, table=probabilities(counts, 0.0))
+
+    def refit(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
+        return self.with_counts(self.counts(inputs, outcomes, weights))
+
+    @property
+    def n_parameters(self) -> float:
+        return self.table.size - self.table[..., 0].size
 
     @property
     def n_cells(self) -> float:

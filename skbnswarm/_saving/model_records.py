@@ -22,7 +22,14 @@ from .column_records import from_record, to_record
 from .container import MAX_CELLS, Arrays, pack, unpack_bytes
 from .edit_records import with_edits, write_edits
 from .factor_records import read_factors, write_factors
-from .network_records import read_conditional, table_shapes, take_tables, write_conditionals
+from .network_records import (
+    check_graph,
+    is_regression,
+    read_conditional,
+    table_shapes,
+    take_tables,
+    write_conditionals,
+)
 from .old_releases import ADDED_FIELDS, PickledModel
 
 KINDS = {kind.kind: kind for kind in (ProductModel, MixtureModel, NetworkModel)}
@@ -124,8 +131,11 @@ def _with_conditionals(model: NetworkModel, listed: Any, arrays: Arrays) -> Netw
             record, "a conditional", node=int, parents=list, form=(dict, NoneType)
         )
         expect(0 <= node < len(columns) and node not in forms, "a conditional is of no node")
-        expect(above == parents[node], "a conditional's parents are not its node's")
+        is_uncounted = is_regression(form) and not parents[node]
+        expect(above == parents[node] or is_uncounted, "a conditional's parents are not its node's")
+        parents[node] = above
         forms[node] = form
+    check_graph(columns, parents)
     expect(set(continuous) <= set(forms), "a continuous node has no conditional")
     found = {n: read_conditional(columns, n, parents[n], form, arrays) for n, form in forms.items()}
     return replace(model, conditionals=found)

@@ -1,6 +1,7 @@
 """A network's columns, parents and tables, written and read."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from types import NoneType
 from typing import Any
 
@@ -13,7 +14,9 @@ from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, check_limit, check_table
 from .._nodes.coded import CodedNetwork, from_table
 from .._nodes.conditional import Conditional
-from .._nodes.linear_gaussian import regression_shape
+from .._nodes.linear_gaussian import LinearGaussian
+from .._nodes.regression import Regression
+from .._nodes.softmax import Softmax
 from .checks import are_indices, expect, read_fields
 from .column_records import from_record, to_record
 from .container import Arrays, unpack_bytes
@@ -49,13 +52,18 @@ def from_network_record(record: Any, arrays: Arrays) -> tuple[Any, ...]:
     columns = [from_record(column) for column in records]
     forms = forms or [None] * len(columns)
     expect(len(forms) == len(columns), "each node needs a form")
-    shapes = table_shapes(columns, parents)
+    check_graph(columns, parents)
+    shapes = table_shapes(columns, [[] if is_regression(f) else p for f, p in zip(forms, parents)])
     conditionals = [
         read_conditional(columns, node, parents[node], form, arrays)
         for node, form in enumerate(forms)
     ]
     counts = take_tables(arrays, shapes) if counted else None
     return columns, parents, conditionals, counts, caveat
+
+
+def is_regression(form: Any) -> bool:
+    return type(form) is dict and form.get("kind") in ("softmax", "regression")
 
 
 def write_conditionals(conditionals: Iterable[Conditional]) -> tuple[list[Any], list[Array]]:
@@ -69,9 +77,17 @@ def read_conditional(
 ) -> Conditional:
     """One node, whose parents have been checked."""
     name = columns[node].name
-    expect(form is None, f"the form of {name!r:.80} is of no known kind")
     if isinstance(columns[node], Continuous):
-        return from_table(columns, node, parents, _take_regression(arrays, columns, parents, name))
+        if is_regression(form):
+            expect(form["kind"] == "regression", f"the form of {name!r:.80} does not suit it")
+            return Regression.from_record(form, arrays, columns, node, parents)
+        return _take_linear_gaussian(arrays, columns, parents, name, form)
+    if form is not None:
+        expect(
+            is_regression(form) and form["kind"] == "softmax",
+            f"the form of {name!r:.80} does not suit it",
+        )
+        return Softmax.from_record(form, arrays, columns, node, parents)
     (table,) = take_tables(arrays, {name: [columns[n].n_states for n in (*parents, node)]})
     sums_to_one = (np.abs(table.sum(axis=-1) - 1) < 1e-6).all()
     expect(sums_to_one, f"a row of the table of {name!r:.80} does not sum to 1")
@@ -85,35 +101,44 @@ def unpack_network(state: bytes | dict[str, Any]) -> tuple[Any, ...]:
     return from_network_record(*unpack_bytes(state, "This pickled network"))
 
 
-def table_shapes(columns: Sequence[Column], parents: list[Any]) -> dict[str, list[int]]:
-    """The shape of each node's table, once the graph has been checked. The class is not counted."""
+def check_graph(columns: Sequence[Column], parents: list[Any]) -> None:
+    """The class is not counted against the limits."""
     expect(len(parents) == len(columns) > 0, "there must be nodes, and parents listed for each")
     check_limit(len(columns), MAX_NODES + 1, "it has {} nodes")
-    sizes, shapes = [column.n_states for column in columns], {}
-    for node, (column, own) in enumerate(zip(columns, parents)):
-        distinct = are_indices(own, len(columns)) and len(set(own)) == len(own)
+    for column, above in zip(columns, parents):
+        distinct = are_indices(above, len(columns)) and len(set(above)) == len(above)
         expect(distinct, f"the parents of {column.name!r:.80} must be distinct nodes")
-        check_limit(len(own), MAX_PARENTS + 1, f"{column.name!r:.80} has {{}} parents")
-        mixed = any(isinstance(columns[p], Continuous) for p in own)
+        check_limit(len(above), MAX_PARENTS + 1, f"{column.name!r:.80} has {{}} parents")
+    expect(len({column.name for column in columns}) == len(columns), "two nodes have the same name")
+    parents_first(dict(enumerate(parents)))
+
+
+def table_shapes(columns: Sequence[Column], parents: list[Any]) -> dict[str, list[int]]:
+    """The shape of each node's table, once the graph has been checked."""
+    check_graph(columns, parents)
+    shapes = {}
+    for node, (column, above) in enumerate(zip(columns, parents)):
+        mixed = any(isinstance(columns[parent], Continuous) for parent in above)
         suits = isinstance(column, Continuous) or not mixed
         expect(suits, f"the discrete node {column.name!r:.80} has a continuous parent")
-        shapes[column.name] = [sizes[other] for other in (*own, node)]
+        shapes[column.name] = [columns[member].n_states for member in (*above, node)]
         check_table(column.name, shapes[column.name])
-    expect(len(shapes) == len(columns), "two nodes have the same name")
-    parents_first(dict(enumerate(parents)))
     return shapes
 
 
-def _take_regression(
-    arrays: Arrays, columns: Sequence[Column], parents: Sequence[int], name: str
-) -> Array:
-    """The next array, as a continuous node's table. Only a node with no parent may be certain."""
+def _take_linear_gaussian(
+    arrays: Arrays, columns: Sequence[Column], parents: list[int], name: str, form: Any
+) -> LinearGaussian:
+    """Only a node with no parent may be certain."""
     what = f"the table of {name!r:.80}"
-    table = arrays.take(regression_shape(columns, parents), what)
+    blank = LinearGaussian.blank(columns, parents)
+    table = arrays.take(blank.table.shape, what)
     least = table[..., -1].min()
     fine = np.isfinite(table).all() and (least > 0 or (least == 0 and not parents))
     expect(fine, f"{what} has a value out of range")
-    return table
+    expect(form in (None, {"kind": "linear_gaussian"}), f"{what} is of no known kind")
+    errors = None if form is None else arrays.take(blank.fits[:, :-1].shape, what)
+    return replace(blank, table=table, errors=errors)
 
 
 def take_tables(arrays: Arrays, shapes: dict[str, list[int]]) -> list[Array]:

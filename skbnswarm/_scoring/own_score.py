@@ -1,21 +1,62 @@
-"""A user's own family score: a Python function, which kernels call when their cache misses."""
+"""Family scores written in Python, which kernels call when their cache misses."""
 
 import ctypes
 import math
 import threading
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from .._counts.table import Table, dense_counts
 from .._jit import Array
 from .._jit.intrinsics import Callback
-from .family_scores import MAX_SCALE, NONE
+from .family_scores import MAX_SCALE, NONE, Scorer, make_scorer
 
 
-class OwnScore:
-    """Keep it alive for as long as a scorer has its ``address``.
+class PythonScore(ABC):
+    """Each family is asked about once.
 
-    An exception cannot cross a kernel. So it is kept in ``error``, and the search is told to stop.
+    An exception cannot cross a kernel. So it is kept until `scorer` ends, and the search is told
+    to stop.
     """
+
+    def __init__(self, stop: Callable[[], None]) -> None:
+        self._stop = stop
+        self._error: BaseException | None = None
+        self._known: dict[tuple[int, ...], float] = {}
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def score(self, parents: list[int], child: int, extra: int) -> float:
+        """Of the family, with one more parent unless `extra` is NONE. Sums must be exact."""
+
+    @contextmanager
+    def scorer(self, table: Table, n_slots: int) -> Iterator[Scorer]:
+        callback = Callback(self._answer)
+        address = ctypes.cast(callback, ctypes.c_void_p).value or 0
+        try:
+            yield make_scorer(table, "likelihood", callback=address, n_slots=n_slots)
+        finally:
+            if self._error is not None:
+                raise self._error from self._error.__cause__
+
+    def _answer(self, family_address: int, child: int, extra: int) -> float:
+        try:
+            family = ctypes.cast(family_address, ctypes.POINTER(ctypes.c_int32))
+            parents = family[1 : family[0] + 1]
+            key = (*sorted({*parents, extra} - {NONE}), child)
+            with self._lock:  # The score need not be safe for threads.
+                if key not in self._known and self._error is None:
+                    self._known[key] = self.score(parents, child, extra)
+            return self._known.get(key, 0.0)
+        except BaseException as error:
+            self._error = error
+            self._stop()
+            return 0.0
+
+
+class OwnScore(PythonScore):
+    """A user's function of a family's counts."""
 
     def __init__(
         self,
@@ -24,11 +65,10 @@ class OwnScore:
         names: Sequence[str],
         stop: Callable[[], None],
     ) -> None:
-        self.function, self.table, self.names, self.stop = function, table, names, stop
-        self.error: BaseException | None = None
-        self._known: dict[tuple[int, ...], float] = {}
-        self._lock, self._callback = threading.Lock(), Callback(self._answer)
-        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        super().__init__(stop)
+        self.function = function
+        self.table = table
+        self.names = names
         self._alone = [self._ask(dense_counts(table, [node]), [node]) for node in range(len(names))]
         if -math.inf in self._alone:
             name = names[self._alone.index(-math.inf)]
@@ -37,19 +77,8 @@ class OwnScore:
         scale = 2.0 ** math.frexp(sum(map(abs, self._alone)) or 1.0)[1]
         self._grid, self._ruled_out = scale * 2.0**-40, -scale * 2.0**6
 
-    def _answer(self, family_address: int, child: int, extra: int) -> float:
-        try:
-            family = ctypes.cast(family_address, ctypes.POINTER(ctypes.c_int32))
-            parents = {*family[1 : family[0] + 1], extra} - {NONE}
-            key = (*sorted(parents), child)
-            with self._lock:  # The function need not be safe for threads.
-                if key not in self._known and self.error is None:
-                    self._known[key] = self._on_grid(self._score(key))
-            return self._known.get(key, 0.0)
-        except BaseException as error:
-            self.error = error
-            self.stop()
-            return 0.0
+    def score(self, parents: list[int], child: int, extra: int) -> float:
+        return self._on_grid(self._score([*sorted({*parents, extra} - {NONE}), child]))
 
     def _score(self, family: Sequence[int]) -> float:
         alone = self._alone[family[-1]]

@@ -36,7 +36,8 @@ def description_length(
 ) -> float:
     """A graph's minimum description length on these rows, in nats; lower is better.
 
-    It is minus BIC: the negative log-likelihood, plus ½ ln N for each free parameter.
+    It is minus BIC: the negative log-likelihood, plus ½ ln N for each free parameter. Every
+    family is scored as a table, as with ``families="table"``.
 
     Given a network, its own states, bins and continuous nodes are used. Otherwise a column's states
     are the values that occur in it. Numbers that have many values, or seldom repeat, get a
@@ -80,7 +81,7 @@ def description_length(
         if parent in continuous and child not in continuous:
             raise ValueError(
                 f"edges give the discrete node {names[child]!r} the continuous parent "
-                f"{names[parent]!r}."
+                f"{names[parent]!r}, which no table can have."
             )
     columns = [Continuous(c.name) if n in continuous else c for n, c in enumerate(columns)]
     if binned := [c.name for c in columns if c.name not in own and _has_ranges(c)]:

@@ -159,3 +159,24 @@ def test_a_refusal_is_one_line_that_names_the_cause(run, rows, lawn, line, messa
     status, out, err = run(line)
     assert (status > 0, out, err.count("\n")) == (True, "", 1)
     assert message in err
+
+
+def test_effects_with_ranges_and_intervals(ok, run):
+    rng = np.random.default_rng(0)
+    age = rng.normal(50, 10, 1500).round(1)
+    treated = rng.logistic(size=1500) < 0.05 * (age - 50)
+    weight = 70 + 0.3 * age - 5 * treated + rng.normal(0, 4, 1500)
+    rows = pd.DataFrame({"age": age, "treated": np.where(treated, "yes", "no"), "weight": weight})
+    rows.to_csv("trial.csv", index=False)
+    tiers = "\"tiers=[['age'],['treated'],['weight']]\""
+    ok(f"learn trial.csv --set continuous_features=auto --set {tiers} -o trial.skbn")
+    question = "effect trial.skbn --treatment treated --values no yes --outcome weight"
+    assert "Mean of weight: first do(treated=no), second do(treated=yes)" in ok(question)
+    ok(f"{question} --data trial.csv --resamples 10 -o effect.csv")
+    found = pd.read_csv("effect.csv", index_col="quantity").loc["difference"]
+    assert found["lower"] < found["estimate"] < found["upper"]
+    assert found["estimate"] == pytest.approx(-5, abs=0.5)
+    ok(f"{question} --state (85,inf) --evidence age=[49,51] -o heavy.csv")
+    assert pd.read_csv("heavy.csv")["estimate"][:2].tolist() == pytest.approx([0.5, 0.11], abs=0.04)
+    status, _, error = run(f"{question} --data t.csv")
+    assert status == 1 and "t.csv has no column 'age'" in error

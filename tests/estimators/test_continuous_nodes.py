@@ -1,4 +1,4 @@
-"""Learning networks with continuous nodes."""
+"""Learning networks of tables and linear Gaussians. Regression nodes are in test_families."""
 
 import io
 import os
@@ -56,7 +56,9 @@ def make_rows(n_rows=600):
 
 
 def fitted(X, edges=EDGES, chosen="auto", **options):
-    return ParameterLearner(edges=edges, continuous_features=chosen, **options).fit(X)
+    return ParameterLearner(
+        edges=edges, families="table", continuous_features=chosen, **options
+    ).fit(X)
 
 
 @pytest.mark.slow
@@ -99,7 +101,10 @@ def test_ways_to_choose_columns(chosen):
 
 def test_a_weight_is_so_many_copies():
     X = make_rows(200).mask(np.random.default_rng(1).random((200, 4)) < 0.1)
-    weights, model = np.arange(200) % 3, ParameterLearner(edges=EDGES, continuous_features="auto")
+    weights, model = (
+        np.arange(200) % 3,
+        ParameterLearner(edges=EDGES, families="table", continuous_features="auto"),
+    )
     weighted = model.fit(X, sample_weight=weights).network_.table("y")
     assert_allclose(weighted, fitted(X.loc[X.index.repeat(weights)]).network_.table("y"))
 
@@ -141,7 +146,9 @@ def test_a_given_network_keeps_its_continuous_nodes():
 def test_a_class_is_predicted_explained_and_saved(tmp_path):
     rows = make_rows()
     X, y = rows[["x", "y"]], rows["g"]
-    model = ParameterLearner(edges=EDGES[1:], continuous_features="auto").fit(X, y)
+    model = ParameterLearner(edges=EDGES[1:], families="table", continuous_features="auto").fit(
+        X, y
+    )
     first, second = (model.network_.table(node).to_dict("series") for node in X)
     x, v = X.to_numpy().T[:, :, None]
     logs = np.log(model.network_.table("g").to_numpy())
@@ -196,7 +203,7 @@ def test_refusals_name_the_column(column, options, message):
         HillClimbing(continuous_features=["x"], **options).fit(make_rows().assign(x=column))
 
 
-def test_a_discrete_node_takes_no_continuous_parent():
+def test_a_table_takes_no_continuous_parent():
     with pytest.raises(ValueError, match="'g' the continuous parent 'x'"):
         fitted(make_rows(), [("x", "g")])
     with pytest.raises(ValueError, match="'g' the continuous parent 'x'"):
@@ -303,7 +310,7 @@ def test_a_refined_search_scores_only_whole_rows(n_refinements, expected):
 
 def test_drawn_gaps_have_the_expected_counts_and_products():
     X = make_rows(300).mask(np.random.default_rng(1).random((300, 4)) < 0.3)
-    learner = HillClimbing(continuous_features="auto")
+    learner = HillClimbing(continuous_features="auto", weighting="counts")
     with running("test", learner._run_settings(), 1) as run:
         training = learner._read(X, None, np.full(300, 399.5), None)
         parents = [[X.columns.get_loc(a) for a, b in EDGES if b == node] for node in X]

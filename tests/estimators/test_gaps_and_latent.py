@@ -110,7 +110,7 @@ def test_a_network_keeps_its_states_bins_and_axes(rows):
     X = rows[0].assign(x=np.arange(500.0))
     old = ParameterLearner(edges=[*CHAIN, ("x", "a")]).fit(X).network_
     few = X[(X["x"] < 90) & (X["a"] != "s0")].iloc[:, ::-1].assign(extra=1)
-    new = ParameterLearner(edges=old, smoothing=0).fit(few).network_
+    new = ParameterLearner(edges=old, families="table", smoothing=0).fit(few).network_
     for node in old.nodes:
         assert new.table(node).index.equals(old.table(node).index)
         assert new.states(node) == old.states(node)
@@ -167,7 +167,9 @@ def test_a_class_comes_after_the_latent_nodes_and_weights_are_copies(mixture):
     X, y = blanked(mixture[list("abcd")], 0.1), mixture["e"]
     weights = np.arange(len(X)) % 3
     copies = np.repeat(np.arange(len(X)), weights)[::-1]
-    model = ParameterLearner(edges=STAR, latent={"H": 2}, max_iter=0, random_state=0)
+    model = ParameterLearner(
+        edges=STAR, latent={"H": 2}, max_iter=0, weighting="counts", random_state=0
+    )
     repeated = clone(model).fit(X.iloc[copies], y.iloc[copies])
     assert model.fit(X, y, weights).network_.nodes == list("abcdHe")
     assert model.score(X, y) > 0.85
@@ -191,7 +193,7 @@ def test_a_networks_latent_states_keep_their_meaning(mixture):
         ({"latent": {"a": 2}}, "'a', which is a column"),
         ({"latent": {"H": 1}}, "'latent' parameter"),
         ({"edges": [("a", "b"), ("b", "a")]}, "cycle"),
-        ({"edges": [(p, "a") for p in "HK"], "latent": dict.fromkeys("HK", 9000)}, "table of 'a'"),
+        ({"edges": [(p, "a") for p in "HK"], "latent": dict.fromkeys("HK", 9000)}, "of 'a' would"),
     ],
 )
 def test_bad_graphs_are_refused(settings, message, rows):

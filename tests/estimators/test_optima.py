@@ -156,5 +156,5 @@ def test_the_default_learner_finds_a_stars_optimum(name, data):
     best = description_length(baselines.AStar().fit(X).network_, X)
     assert best <= description_length(true, X) + 1e-6
     for seed in range(3):
-        found = IBPSOStructureLearner(random_state=seed).fit(X).network_
+        found = IBPSOStructureLearner(families="table", random_state=seed).fit(X).network_
         assert description_length(found, X) == pytest.approx(best, abs=1e-6)

@@ -62,7 +62,9 @@ def test_weights_are_frequencies_and_order_does_not_matter():
     rows = X[:200].assign(size=np.arange(200) % 17 + 9.5 * X["a"][:200])
     weights = np.arange(200) % 4
     repeated = rows.loc[rows.index.repeat(weights)].sample(frac=1, random_state=0)
-    assert_frame_equal(run(rows, sample_weight=weights), run(repeated), check_exact=True)
+    learner = IBPSOStructureLearner(weighting="counts")
+    weighted = run(rows, sample_weight=weights, learner=learner)
+    assert_frame_equal(weighted, run(repeated, learner=learner), check_exact=True)
 
 
 def test_the_seed_alone_decides():

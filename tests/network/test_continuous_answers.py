@@ -200,7 +200,7 @@ def test_other_formats_name_the_continuous_nodes(net, name, tmp_path):
         (lambda net: net.query("a", likelihoods={"x": {1: 1}}), "'x' is continuous"),
         (lambda net: net.query("a", {"x": np.inf}), "'x' has the value inf"),
         (lambda net: net.do({"x": "high"}), "'x' is continuous"),
-        (lambda net: net.sensitivity("a"), "continuous: 'w'"),
+        (lambda net: net.query("z", {"x": "high"}), "'x' is continuous"),
         (lambda net: net.with_table("z", {"intercept": 0, "y": 1, "sd": 0}), "'z' needs finite"),
         (lambda net: net.with_table("z", {"intercept": 0, "a": 1, "sd": 1}), "cannot name 'a'"),
         (lambda net: net.with_table("w", {"intercept": 0, "z": 1, "sd": 1}), "cycle"),
@@ -213,9 +213,11 @@ def test_refusals_name_the_node(net, ask, message):
         ask(net)
 
 
-def test_a_word_is_unknown_with_a_warning(net):
-    with pytest.warns(UserWarning, match="'x' is continuous"):
-        assert_series_equal(net.query("z", {"x": "high"}), net.query("z"))
+def test_sensitivity_cuts_numbers_at_their_deciles():
+    net = BayesianNetwork.from_tables(
+        {"x": {"intercept": 0, "sd": 1}, "y": {"intercept": 0, "x": 0.5, "sd": 1}}
+    )
+    assert net.sensitivity("x")["y"] == pytest.approx(0.5 * np.log(1.25), rel=0.12)
 
 
 def test_the_picture_shows_means_and_evidence(net):

@@ -136,7 +136,7 @@ def test_a_row_gets_the_same_bits_in_any_batch_or_thread(monkeypatch):
 
     monkeypatch.setattr(messages, "sum_rows", spy)
     whole = log_joint(factors, codes, [3, 1])
-    assert statuses.count(messages.PAUSED) > 1 and messages.NEEDS_ROOM in statuses
+    assert statuses.count(messages.PAUSED) > 1 and messages.NEEDS_MEMORY in statuses
     monkeypatch.setattr(elimination, "_CODES_PER_CHUNK", 2000)
     with ThreadPoolExecutor(4) as pool:
         parts = pool.map(lambda part: log_joint(factors, part, [3, 1]), np.hsplit(codes, 10))

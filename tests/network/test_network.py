@@ -14,6 +14,7 @@ from sklearn.metrics import mutual_info_score
 from skbnswarm import BayesianNetwork
 from skbnswarm._encoding.columns import Categories
 from skbnswarm._network import filling as module
+from skbnswarm._network.strength import edge_strengths
 
 
 def joint_of(net):
@@ -72,9 +73,9 @@ def test_a_gap_is_its_state_or_else_unknown(mixed):
     assert_allclose(mixed.query("town", {"age": None, "owner": pd.NA}), joint / joint.sum())
 
 
-def test_an_unseen_value_is_summed_out_with_a_warning(mixed):
-    with pytest.warns(UserWarning, match="'town' has no state 'Olso'.*'Oslo'"):
-        assert_series_equal(mixed.query("age", {"town": "Olso"}), mixed.query("age"))
+def test_an_unseen_value_is_refused_with_the_nearest_state(mixed):
+    with pytest.raises(ValueError, match=r"'town' has no state 'Olso'.*Did you mean 'Oslo'"):
+        mixed.query("age", {"town": "Olso"})
 
 
 def test_evidence_on_a_target_holds(mixed):
@@ -88,11 +89,11 @@ def test_targets_must_be_distinct(mixed, target):
         mixed.query(target)
 
 
-def test_evidence_must_be_single_values_by_node(mixed):
+def test_evidence_must_be_values_by_node(mixed):
     with pytest.raises(TypeError, match="map nodes to values"):
         mixed.query("age", ["Oslo"])
-    with pytest.raises(ValueError, match="'town' must be one value"):
-        mixed.query("age", {"town": ["Oslo", "Ulm"]})
+    with pytest.raises(ValueError, match="'town' must be a value, a list or an interval"):
+        mixed.query("age", {"town": {"Oslo": 0.5}})
 
 
 def test_impossible_evidence(copycat):
@@ -260,11 +261,11 @@ def test_strength_is_conditional_mutual_information(build):
         sum(mutual_info_score(None, None, contingency=part) * part.sum() for part in parts)
         for parts in (counts[2].swapaxes(0, 1), counts[2])
     ]
-    assert_allclose(net._coded.edge_strengths(), np.divide(expected, counts[2].sum()))
-    exact = build(
-        "abc", [[], [], [0, 1]], counts=[*counts[:2], joint_of(net)]
-    )._coded.edge_strengths()
-    assert_allclose(build("abc", [[], [], [0, 1]])._coded.edge_strengths(), exact, rtol=0.1)
+    assert_allclose(edge_strengths(net._coded), np.divide(expected, counts[2].sum()))
+    exact = edge_strengths(
+        build("abc", [[], [], [0, 1]], counts=[*counts[:2], joint_of(net)])._coded
+    )
+    assert_allclose(edge_strengths(build("abc", [[], [], [0, 1]])._coded), exact, rtol=0.1)
 
 
 def test_pickles_and_serves_threads(alarm):

@@ -14,6 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from skbnswarm import plot_convergence, read_network
 from skbnswarm._encoding.columns import Categories
+from skbnswarm._network.strength import edge_strengths
 
 NAMES = ["$x$", r"$\nonsense{$", "<b>&amp;--", 'say "a" \\', "node", "alone"]
 PARENTS = [[], [0], [0, 1], [2], [0, 3], []]
@@ -76,7 +77,7 @@ def test_states_are_listed_inside_their_boxes(mixed, build):
 
 def test_stronger_edges_are_wider(alarm):
     widths = [line.get_linewidth() for line in patches(alarm.plot(), PathPatch)]
-    assert np.argsort(widths).tolist() == np.argsort(alarm._coded.edge_strengths()).tolist()
+    assert np.argsort(widths).tolist() == np.argsort(edge_strengths(alarm._coded)).tolist()
     assert max(widths) > 3 * min(widths)
 
 
@@ -236,7 +237,7 @@ def test_networkx(mixed):
     assert list(graph) == mixed.nodes and set(graph.edges) == set(mixed.edges)
     assert graph.nodes["rooms"]["states"] == [1, 2, 4]
     assert [graph.edges[edge]["strength"] for edge in mixed.edges] == list(
-        mixed._coded.edge_strengths()
+        edge_strengths(mixed._coded)
     )
 
 

@@ -13,7 +13,9 @@ from sklearn.base import clone
 from skbnswarm import BayesianNetwork, TANClassifier, compare
 
 every = pytest.mark.parametrize("estimator", zoo.ESTIMATORS, ids=zoo.name)
-pytestmark = pytest.mark.filterwarnings("error", "ignore:AStar reached max_time")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore:AStar reached max_time", "ignore:No exact answer"
+)
 FLOAT32 = 1e-5  # Node weights come from sums in single precision, whose order a column changes.
 
 
@@ -40,7 +42,7 @@ def test_an_unseen_category_is_unknown(estimator, rows):
         assert not np.allclose(unseen, model.predict_proba(X.assign(sky=sky)))
 
 
-@every
+@pytest.mark.parametrize("estimator", zoo.WITH_BINS, ids=zoo.name)
 @pytest.mark.parametrize("missing", ["state", "unknown"])
 def test_every_row_is_used_when_none_is_complete(estimator, missing, make_rows):
     X, y = make_rows(600)
@@ -72,7 +74,8 @@ def test_constant_and_empty_columns_have_no_effect(estimator, missing, rows):
     for values in idle, later:
         found = model.predict_proba(pd.DataFrame(values, X.index).join(X))
         assert_allclose(found, expected, rtol=FLOAT32)
-    assert not model.feature_importances_[:5].any()
+    if estimator.get_params().get("continuous_features") is None:
+        assert not model.feature_importances_[:5].any()
 
 
 @every
@@ -83,7 +86,7 @@ def test_nothing_but_constant_columns(estimator):
     assert_allclose(model.explain(X[:1])[["a", "b"]], 0, atol=1e-12)
 
 
-@every
+@pytest.mark.parametrize("estimator", zoo.WITH_BINS, ids=zoo.name)
 def test_numbers_with_gaps_are_binned_and_the_gaps_tell(estimator):
     x = np.random.default_rng(0).normal(size=300)
     x[::3] = np.nan
@@ -94,7 +97,7 @@ def test_numbers_with_gaps_are_binned_and_the_gaps_tell(estimator):
     assert model.predict(pd.DataFrame({"x": [np.nan, 2, -2]})).tolist() == ["gap", "high", "low"]
 
 
-@every
+@pytest.mark.parametrize("estimator", zoo.WITH_BINS, ids=zoo.name)
 @pytest.mark.parametrize("x", [[0] * 8 + [1, 2], [0] * 80 + [*range(1, 8)], [*range(7)] + [7] * 80])
 def test_ties_leave_two_bins_and_no_empty_one(estimator, x):
     model = clone(estimator).set_params(binning="quantile", n_bins=5)
@@ -123,7 +126,8 @@ def test_columns_of_twenty_states(estimator):
     y = X["f"] < "3"
     assert with_room(estimator, max_parents=5).fit(X, y).score(X, y) > 0.6
     if "max_parents" in estimator.get_params():
-        model = with_room(estimator, max_parents=5, required_edges=[(p, "f") for p in "abcde"])
+        required = [(parent, "f") for parent in "abcde"]
+        model = with_room(estimator, max_parents=5, required_edges=required, families="table")
         with pytest.raises(ValueError, match=r"'f' would have (64|128),000,000 cells; the limit"):
             model.fit(X, y)
 
@@ -205,7 +209,7 @@ def test_columns_named_like_the_class_or_like_our_labels(estimator, name, rows):
     assert_array_equal(model.predict_proba(renamed), clone(estimator).fit(X, y).predict_proba(X))
 
 
-@every
+@pytest.mark.parametrize("estimator", zoo.WITH_BINS, ids=zoo.name)
 def test_numbers_among_text_are_categories_and_infinities_join_the_end_bins(estimator, rows):
     X, y = rows
     mixed = X["sky"].astype(object).map({"sun": 1, "rain": "wet", "fog": np.inf})
@@ -246,7 +250,7 @@ def test_a_root_that_is_no_column_gets_the_valid_choices(root, rows):
 
 @pytest.mark.parametrize("learner", zoo.LEARNERS, ids=zoo.name)
 def test_a_node_with_no_edges_is_kept(learner, rows, tmp_path):
-    network = clone(learner).fit(rows[0].assign(alone=1)).network_
+    network = with_room(learner, continuous_features=None).fit(rows[0].assign(alone=1)).network_
     network.to_bif(tmp_path / "network.bif")
     assert "alone" in BayesianNetwork.from_bif(tmp_path / "network.bif").nodes
     assert network.to_networkx().degree["alone"] == 0

@@ -17,7 +17,7 @@ from sklearn.base import clone
 from skbnswarm import NaiveBayesClassifier
 
 every = pytest.mark.parametrize("estimator", zoo.ESTIMATORS, ids=zoo.name)
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:No exact answer")
 
 DAYS = [dt.date(1, 1, 1), dt.date(2024, 2, 29), dt.date.max]
 TIMES = [dt.datetime(2024, 1, 1, hour) for hour in (1, 2, 3)]

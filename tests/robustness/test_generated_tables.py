@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.filterwarnings(
         "error", "ignore:This network does not give", "ignore:.*has no known value"
     ),
-    pytest.mark.parametrize("estimator", zoo.ESTIMATORS, ids=zoo.name),
+    pytest.mark.parametrize("estimator", zoo.WITH_BINS, ids=zoo.name),
     pytest.mark.parametrize("seed", range(8)),
 ]
 KINDS = [

@@ -20,6 +20,8 @@ SCRIPT = """
 
     def fit(model, X, y=None, **settings):
         settings = {"categorical_features": range(X.shape[1]), "max_categories": None, **settings}
+        if "families" in model.get_params():  # A regression would need no table.
+            settings["families"] = "table"
         return model.set_params(**settings).fit(X, np.arange(len(X)) % 2 if y is None else y)
 
     def grow(model, X, y):
