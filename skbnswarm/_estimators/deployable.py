@@ -190,7 +190,9 @@ class Deployable:
             decomposition = self._log_odds(label, versus).decomposition
             names = [column.name for column in portable.columns]
             for name, model in zip(names, decomposition.shapley_models):
-                explained[f"reason {name}"] = averaging_unknowns(model, decomposition.shares)
+                explained[f"reason {name}"] = averaging_unknowns(
+                    model, decomposition.shares, portable.required
+                )
             base = replace(decomposition.model, intercept=decomposition.base, terms=[])
             explained[f"reason {unique_label('(base)', names)}"] = base
         return write_sql(portable, parts, dialect, explained, keep)
@@ -387,9 +389,10 @@ class Deployable:
             raise ValueError(f"unknown must be 'null' or 'average', not {unknown!r}.")
         self._check_additive()
         model = self._model
+        required = model.summed_out_columns if unknown == "null" else []
         return Portable(
             columns=model.inputs,
-            model=averaging_unknowns(model.term_model, training_shares(model)),
+            model=averaging_unknowns(model.term_model, training_shares(model), required),
             outputs=list(map(str, self.classes_)),
-            required=model.summed_out_columns if unknown == "null" else (),
+            required=required,
         )

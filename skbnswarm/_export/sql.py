@@ -55,8 +55,18 @@ def write_sql(
     kept = {f"kept{place}": f"t.{sql.name(name)}" for place, name in enumerate(keep)}
     steps = [kept | cells, _copies(kept) | codes]
 
-    scores = _scores(sql, portable.model)
-    sums = {f"reason{place}": _sums(sql, model)[0] for place, model in enumerate(reasons.values())}
+    model = _without_first_class(portable.model)
+    places = [_cell_index(sql, term) for term in model.terms]
+    if len(model.intercept) > 1 and len(steps[-1]) + len(places) < sql.max_columns:
+        # Several classes read each table, so a step of its own finds the cell once.
+        found = {f"cell{term}": place for term, place in enumerate(places)}
+        steps.append(_copies(steps[-1]) | found)
+        places = list(found)
+    scores = {f"score{place}": total for place, total in enumerate(_sums(sql, model, places))}
+    sums = {}
+    for place, reason in enumerate(reasons.values()):
+        indices = [_cell_index(sql, term) for term in reason.terms]
+        (sums[f"reason{place}"],) = _sums(sql, reason, indices)
     steps.append(_copies(kept) | scores | sums)
     outputs = list(scores)
     if portable.model.link == "log_softmax":
@@ -121,17 +131,16 @@ def _search(value: str, cuts: Sequence[str], first_code: int) -> str:
     return f"CASE {' '.join(branches)} END"
 
 
-def _scores(sql: Ansi, model: TermModel) -> Step:
+def _without_first_class(model: TermModel) -> TermModel:
     """For classes, the log-odds of each against the first, which saves that one's tables."""
-    if model.link == "log_softmax":
-        classes = np.eye(len(model.intercept))
-        model = model.combined(classes[1:] - classes[0])
-    return {f"score{place}": total for place, total in enumerate(_sums(sql, model))}
+    if model.link != "log_softmax":
+        return model
+    classes = np.eye(len(model.intercept))
+    return model.combined(classes[1:] - classes[0])
 
 
-def _sums(sql: Ansi, model: TermModel) -> list[str]:
-    """An expression for each of the model's outputs."""
-    indices = [_cell_index(sql, term) for term in model.terms]
+def _sums(sql: Ansi, model: TermModel, indices: Sequence[str]) -> list[str]:
+    """An expression for each of the model's outputs, given one for the cell of each table."""
     totals = []
     for output, intercept in enumerate(model.intercept.tolist()):
         addends = [f"CAST('{intercept!r}' AS DOUBLE PRECISION)"]
@@ -155,7 +164,9 @@ def _cell_index(sql: Ansi, term: Term) -> str:
     for axis, n_bins in zip(term.axes, term.values.shape[1:]):
         stride //= n_bins
         code = f"code{axis.column}"
-        if np.array_equal(axis.bins, np.arange(n_bins)):
+        # An unknown value has a last bin of its own, or else the code NULL and any bin.
+        bins = axis.bins if axis.bins[-1] else axis.bins[:-1]
+        if np.array_equal(bins, np.arange(len(bins))):
             offsets.append(f"{code} * {stride}")
         else:
             offsets.append(f"{sql.look_up(axis.bins, code)} * {stride}")
