@@ -28,6 +28,7 @@ release = skbnswarm.__version__
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc"]
 html_theme = "furo"
 html_show_copyright = False
+smartquotes = False
 default_role = "py:obj"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
