@@ -11,6 +11,7 @@ from .._nodes.additive import Additive
 from .._scoring.family_scores import NONE, Scorer, family_score, score_additions
 from .._scoring.own_score import PythonScore
 from .forms import HOPEFUL, TIE, FamilyRows, Forms, ScoreTests
+from .variables import DiscreteVariable
 
 
 class BestFormScore(PythonScore):
@@ -81,9 +82,7 @@ class BestFormScore(PythonScore):
         tests = ScoreTests(
             regression, FamilyRows(forms.cells[parents], forms.cells[child], forms.table.weights)
         )
-        degrees = np.array(
-            [d for d in getattr(forms.variables[child], "degrees", [1]) if d >= regression.degree]
-        )
+        degrees = np.array([d for d in forms.variables[child].degrees if d >= regression.degree])
         more_sums = np.array([tests.unused[regression.degree : d].sum() for d in degrees])
         more_slopes = (degrees - regression.degree) * (regression.design.size - 1)
         additions = {}
@@ -95,7 +94,12 @@ class BestFormScore(PythonScore):
             sizes = np.cumsum([sum(map(len, rung)) for rung in rungs])
             gains = tests.gains(np.concatenate([part for rung in rungs for part in rung]))
             gains = gains[sizes - 1][:, degrees - 1] + more_sums
-            costs = forms.cost * (sizes[:, None] * degrees + more_slopes) + self._parent_cost
+            is_binned = isinstance(forms.variables[extra], DiscreteVariable)
+            n_coarse = (sizes[0] if is_binned else sizes[:, None]) * forms.variables[child].degrees[
+                0
+            ]
+            n_fine = sizes[:, None] * degrees + more_slopes - n_coarse
+            costs = forms.cost * n_coarse + forms.fine_cost * n_fine + self._parent_cost
             to_beat = max(score, table_score, extra_table)
             is_hopeful = bool(score + (gains / HOPEFUL - costs).max() > to_beat)
             additions[extra] = extra_table, score + (gains - costs).max() - TIE, is_hopeful

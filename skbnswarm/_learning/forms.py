@@ -20,7 +20,7 @@ from .._jit import Array
 from .._limits import MAX_COEFFICIENTS, MAX_TABLE_CELLS, check_limit
 from .._nodes.additive import Additive
 from .._nodes.conditional import Conditional, shape_of, table_rows, to_cells
-from .._nodes.design import Design, Term, term_features, term_size
+from .._nodes.design import STATES, Design, Term, term_features, term_size
 from .._nodes.linear_gaussian import LinearGaussian
 from .._nodes.regression import NORMAL, Regression
 from .._nodes.softmax import Softmax
@@ -109,6 +109,11 @@ class Forms:
         """Of a parameter, in nats."""
         return self.penalty * 0.5 * math.log(max(self.table.weights.sum(), 2))
 
+    @cached_property
+    def fine_cost(self) -> float:
+        """Of a parameter that only tells bins apart more finely: one nat, as in AIC."""
+        return min(self.cost, self.penalty)
+
     def rows(self, node: int, parents: Sequence[int]) -> FamilyRows:
         family = [*parents, node]
         return FamilyRows.of(self.cells[family], self.table.weights, shape_of(self.columns, family))
@@ -163,16 +168,31 @@ class Forms:
         """The BIC of a table, or of a linear regression for each row of one."""
         *shape, n_states = shape_of(self.columns, [*parents, node])
         if not n_states:
-            return self.score(LinearGaussian.blank(self.columns, parents).refit(*rows), rows)
+            return self.score(node, LinearGaussian.blank(self.columns, parents).refit(*rows), rows)
         _, combination = np.unique(table_rows(rows.inputs, shape), return_inverse=True)
         counts = np.bincount(combination * n_states + rows.outcomes.astype(np.intp), rows.weights)
         totals = np.bincount(combination, rows.weights)
         likelihood = xlogy(counts, counts).sum() - xlogy(totals, totals).sum()
         return float(likelihood - self.cost * math.prod(shape) * (n_states - 1))
 
-    def score(self, conditional: Conditional, rows: FamilyRows) -> float:
+    def score(self, node: int, conditional: Conditional, rows: FamilyRows) -> float:
         likelihood = rows.weights @ conditional.log_density(rows.inputs, rows.outcomes)
-        return float(likelihood - self.cost * conditional.n_parameters)
+        return float(likelihood - self.charge(node, conditional))
+
+    def charge(self, node: int, conditional: Conditional) -> float:
+        """BIC's penalty, but AIC's for the parameters that only tell bins apart more finely.
+
+        Those claim no edge, curve or interaction, so all that matters is whether they predict.
+        """
+        n_fine = 0.0
+        if isinstance(conditional, Additive):
+            ladders = (self.variables[parent].ladder for parent in conditional.parents)
+            finer = {basis for ladder in ladders for rung in ladder[1:] for basis in rung}
+            bases = (term[0][1] for term in conditional.design.terms)
+            n_slopes = conditional.design.size - 1
+            n_coarse = n_slopes - sum(b.size for b in bases if b.kind == STATES and b in finer)
+            n_fine = n_slopes * conditional.degree - n_coarse * self.variables[node].degrees[0]
+        return self.cost * (conditional.n_parameters - n_fine) + self.fine_cost * n_fine
 
     def plain(self, node: int, parents: list[int]) -> list[Additive]:
         """Unfitted regressions with one plain term per parent: one for each scale of the node."""
@@ -203,7 +223,7 @@ class Forms:
             return None
         fits = [self._fitted(start, rows) for start in starts]
         if not interactions:  # A search has no time to grow each scale's.
-            fits = [max(fits, key=lambda fit: self.score(fit, rows))] if fits[1:] else fits
+            fits = [max(fits, key=lambda fit: self.score(node, fit, rows))] if fits[1:] else fits
         grown = (self._grown(node, fit, rows, interactions) for fit in fits)
         return max(grown, key=lambda fit: fit[1])
 
@@ -216,11 +236,11 @@ class Forms:
     def _grown(
         self, node: int, best: Additive, rows: FamilyRows, interactions: bool
     ) -> tuple[Additive, float]:
-        best_score = self.score(best, rows)
+        best_score = self.score(node, best, rows)
         while True:
             for larger in self._hopeful(node, best, rows, interactions):
                 larger = self._fitted(larger, rows)
-                score = self.score(larger, rows)
+                score = self.score(node, larger, rows)
                 if score > best_score:
                     best = larger
                     best_score = score
@@ -245,9 +265,7 @@ class Forms:
         """Larger regressions that score tests favour, the most promising first."""
         child = self.variables[node]
         degree = regression.degree
-        degrees = [
-            d for d in getattr(child, "degrees", ()) if d > degree and regression.design.terms
-        ]
+        degrees = [d for d in child.degrees if d > degree and regression.design.terms]
         ladders = list(self._ladders(regression, interactions))
         if not degrees and not ladders:
             return []
@@ -266,11 +284,12 @@ class Forms:
             for rung in rungs:
                 terms = terms + rung
                 size = sum(map(term_size, terms))
-                if gains[size - 1, degree - 1] > HOPEFUL * self.cost * size * degree:
+                if gains[size - 1, degree - 1] > HOPEFUL * self.fine_cost * size * degree:
                     options.append((gains[size - 1, degree - 1], regression.with_terms(terms)))
         ranked = []
+        charge = self.charge(node, regression)
         for gain, larger in options:
-            cost = self.cost * (larger.n_parameters - regression.n_parameters)
+            cost = self.charge(node, larger) - charge
             if gain > HOPEFUL * cost and self._is_possible(larger, rows):
                 ranked.append((cost - gain, larger))
         return [larger for _, larger in sorted(ranked, key=lambda option: option[0])]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import helmert
@@ -37,6 +38,7 @@ class ContinuousVariable:
     beyond: Basis | None  # lets its slope go on through wild values, if it has any
     scales: dict[Scale, float]  # with the least spread on each
     tamed: Array  # its cells as near to normal as those can make them, in about their own units
+    degrees: ClassVar[list[int]] = [1]  # It is one sum.
 
 
 Variable = DiscreteVariable | ContinuousVariable
