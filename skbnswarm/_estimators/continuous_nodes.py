@@ -52,14 +52,17 @@ def with_continuous(training: Training, raws: Sequence[Raw], nodes: Collection[i
     """The rows with these columns as continuous nodes."""
     if not nodes:
         return training
-    columns, declared = list(training.columns), list(training.declared)
-    codes, values = training.table.codes.copy(), np.empty((len(nodes), len(raws[0])))
+    columns = list(training.columns)
+    declared = list(training.declared)
+    codes = training.table.codes.copy()
+    values = np.empty((len(nodes), len(raws[0])))
     places = np.full(len(columns), -1)
     for place, node in enumerate(sorted(nodes)):
         columns[node] = column = Continuous(columns[node].name)
         if declared:
             declared[node] = column
-        values[place], places[node] = column.numbers(raws[node]), place
+        values[place] = column.numbers(raws[node])
+        places[node] = place
         codes[node] = np.isnan(values[place])
         _check_spread(column.name, values[place])
     table = make_table(codes, [column.n_states for column in columns], training.table.weights)
@@ -69,7 +72,8 @@ def with_continuous(training: Training, raws: Sequence[Raw], nodes: Collection[i
 
 def warn_of_spikes(training: Training) -> None:
     """Name the continuous nodes in which one value holds most of the rows."""
-    table, spiked = training.table, []
+    table = training.table
+    spiked = []
     for node in np.flatnonzero(is_continuous(table)):
         values = table.numbers.values[table.numbers.places[node]]
         known = ~np.isnan(values)

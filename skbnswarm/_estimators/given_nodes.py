@@ -21,10 +21,13 @@ from .._nodes.conditional import Conditional
 def with_states_of(network: CodedNetwork, training: Training, raws: Sequence[Raw]) -> Training:
     """The rows encoded again, with the network's states and bins for the columns that it has."""
     theirs = {column.name: column for column in network.columns}
-    columns, codes = list(training.columns), list(training.table.codes)
+    columns = list(training.columns)
+    codes = list(training.table.codes)
     for node, raw in enumerate(raws):
-        if (column := theirs.get(columns[node].name)) is not None:
-            columns[node], codes[node] = column, _encoded(column, raw)
+        column = theirs.get(columns[node].name)
+        if column is not None:
+            columns[node] = column
+            codes[node] = _encoded(column, raw)
     return _rebuilt(training, columns, codes)
 
 
@@ -32,7 +35,8 @@ def with_latent(
     training: Training, latent: Mapping[str, int], network: CodedNetwork | None
 ) -> Training:
     """The rows with the latent nodes, always unknown, after the columns and before any class."""
-    columns, codes = list(training.columns), list(training.table.codes)
+    columns = list(training.columns)
+    codes = list(training.table.codes)
     theirs = {} if network is None else {column.name: column for column in network.columns}
     for name, n_states in latent.items():
         if name in training.names:
@@ -52,7 +56,8 @@ def with_latent(
     if not latent:
         return training
     wider = _rebuilt(training, columns, codes)
-    if (numbers := training.table.numbers) is None:
+    numbers = training.table.numbers
+    if numbers is None:
         return wider
     places = np.append(numbers.places, [-1] * len(latent))  # Like them, a class is discrete.
     return replace(wider, table=wider.table._replace(numbers=numbers._replace(places=places)))
@@ -101,7 +106,7 @@ def _encoded(column: Column, raw: Raw) -> Array:
 
 def _rebuilt(training: Training, columns: Sequence[Column], codes: Sequence[Array]) -> Training:
     stacked = empty_codes(columns, len(training.table.weights))
-    for out, own in zip(stacked, codes):
-        out[:] = own
+    for out, source in zip(stacked, codes):
+        out[:] = source
     table = make_table(stacked, [column.n_states for column in columns], training.table.weights)
     return replace(training, table=table, columns=columns, declared=())

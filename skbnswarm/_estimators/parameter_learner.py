@@ -112,10 +112,12 @@ class ParameterLearner(Learner):
 
     def _read(self, frame: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         training = super()._read(frame, y, sample_weight, groups).with_declared()
-        if (network := self._given_network()) is None:
+        network = self._given_network()
+        if network is None:
             return with_latent(training, self.latent or {}, None)
         present = {*training.names, *(self.latent or ())}
-        if absent := [column for column in network.columns if column.name not in present]:
+        absent = [column for column in network.columns if column.name not in present]
+        if absent:
             raise ValueError(
                 f"X has no column for the network's nodes {listing([c.name for c in absent])}; "
                 f"it has {listing(training.names)}. For a node that is never observed, pass "
@@ -123,14 +125,16 @@ class ParameterLearner(Learner):
             )
         raws = training.raws
         theirs = {network.columns[node].name for node in network.continuous}
-        if unseen := sorted(theirs - set(training.names[: len(raws)])):
+        unseen = sorted(theirs - set(training.names[: len(raws)]))
+        if unseen:
             raise ValueError(f"The continuous node {unseen[0]!r} must be a column of X.")
         training = with_states_of(network, training, raws)
         nodes = [n for n, c in enumerate(training.columns) if isinstance(c, Continuous)]
         return with_latent(with_continuous(training, raws, nodes), self.latent or {}, network)
 
     def _is_free(self, training: Training, node: int) -> bool:
-        network, name = self._given_network(), training.names[node]
+        network = self._given_network()
+        name = training.names[node]
         if network is None or name not in network.positions:
             return True
         is_named = not isinstance(self.continuous_features, str)
@@ -172,7 +176,8 @@ class ParameterLearner(Learner):
     def _parents(self, training: Training) -> list[list[int]]:
         names = training.names
         given = parents_of(find_edges(self.edges, "edges", names), names, "edges", MAX_PARENTS)
-        if (network := self._given_network()) is not None:
+        network = self._given_network()
+        if network is not None:
             places = [names.index(column.name) for column in network.columns]
             given = {at: [places[p] for p in above] for at, above in zip(places, network.parents)}
         continuous = is_continuous(training.table)

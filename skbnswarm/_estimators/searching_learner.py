@@ -69,7 +69,8 @@ class SearchingLearner(Learner):
         knowledge = Knowledge(
             self.max_parents, *edges, self.tiers, self._initial_edges(), needs_tables
         )
-        constraints, rng = read_constraints(training, knowledge, False), run.rngs[0]
+        constraints = read_constraints(training, knowledge, False)
+        rng = run.rngs[0]
         self._check(training, constraints)
         warn_of_blank_nodes(training, constraints.active.tolist())
         names = training.names

@@ -12,8 +12,8 @@ def connected_nodes(
     a child to its other children. A given node only bounces a parent's ball back to its parents.
     """
     children: list[list[int]] = [[] for _ in parents]
-    for child, own in enumerate(parents):
-        for parent in own:
+    for child, above in enumerate(parents):
+        for parent in above:
             children[parent].append(child)
     waiting = [(source, True) for source in sources]
     visits = set(waiting)
@@ -29,5 +29,5 @@ def connected_nodes(
 
 def blanket(parents: Sequence[Sequence[int]], node: int) -> list[int]:
     """A node's parents, its children and their other parents, in order."""
-    families = ({child, *own} for child, own in enumerate(parents))
+    families = ({child, *above} for child, above in enumerate(parents))
     return sorted({member for family in families if node in family for member in family} - {node})

@@ -41,7 +41,8 @@ def log_joint(
     into groups that do. The group with the variable's own table is summed, and the others are
     averaged over its marginal.
     """
-    n_nodes, n_rows = len(factors.layout.n_states), codes.shape[1]
+    n_nodes = len(factors.layout.n_states)
+    n_rows = codes.shape[1]
     nodes = np.array(targets, dtype=np.int64)
     if len(codes) != n_nodes or len({t for t in targets if 0 <= t < n_nodes}) < len(nodes):
         raise ValueError(f"Expected codes for {n_nodes} nodes, and distinct targets among them.")
@@ -64,7 +65,8 @@ def log_joint(
         plan = Plan.empty(factors, unknown.sum(axis=0).max())
         plan.nodes["role"][nodes] = np.arange(len(nodes))
         workspace = Workspace.of(factors, plan)
-        out, done = np.empty((len(rows), n_columns)), 0
+        out = np.empty((len(rows), n_columns))
+        done = 0
         while done < out.size:
             done, status = messages.sum_rows(
                 factors, plan, workspace, rows, nodes, int(limit), bounded, out, done
@@ -112,14 +114,17 @@ def _eliminate(factors: Factors, codes: Array, mode: int) -> tuple[Plan, Workspa
     plan = Plan.empty(factors, int((codes >= factors.layout.n_states).sum()))
     messages.read_row(factors, plan, np.array([codes], dtype=np.uint16), 0)
     begin_plan(factors, plan, mode != LOG_MAX)  # A barren node sums to 1, but its maximum is not 1.
-    totals, fits = plan.totals[0], True
+    totals = plan.totals[0]
+    fits = True
     while fits and totals["waiting"]:
         fits = extend_plan(factors, plan, MAX_ELIMINATION_CELLS, False)
     if not fits or totals["cells"] > MAX_ELIMINATION_CELLS:
         raise TooLargeError
     workspace = Workspace.of(factors, plan)
     messages.list_offsets(plan, workspace.offsets)
-    totals["term"], totals["level"], totals["mode"] = len(codes), NONE, mode
+    totals["term"] = len(codes)
+    totals["level"] = NONE
+    totals["mode"] = mode
     while totals["term"]:
         messages.send(factors.values, plan, workspace)
     return plan, workspace

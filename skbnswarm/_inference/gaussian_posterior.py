@@ -213,9 +213,11 @@ class GaussianPosterior(Posterior):
         self, nodes: list[int], piece: _Families, codes: Array, weights: Array
     ) -> dict[int, Array]:
         """The moments of a mixture with one Gaussian for each case."""
-        codes, weights = codes[:, weights > 0], weights[weights > 0]
+        codes = codes[:, weights > 0]
+        weights = weights[weights > 0]
         means, variances = np.empty((2, len(weights), len(nodes)))
-        regressions, rows = self.network.regressions, _zeros(len(weights))
+        regressions = self.network.regressions
+        rows = _zeros(len(weights))
         for part in condition(regressions, codes, self._values, piece.active, rows):
             means[part.cases] = part.means[nodes].T
             variances[part.cases] = np.square(part.roots_of(nodes)).sum(axis=2)
@@ -253,9 +255,11 @@ class GaussianPosterior(Posterior):
         if not hidden:
             return
         groups = equal_columns(codes[list(piece.switches)])
-        cases, rows = codes[:, [group[0] for group in groups]], _zeros(len(groups))
+        cases = codes[:, [group[0] for group in groups]]
+        rows = _zeros(len(groups))
         for part in condition(self.network.regressions, cases, self._values, piece.active, rows):
-            means, roots = part.means[hidden].T, part.roots_of(hidden)
+            means = part.means[hidden].T
+            roots = part.roots_of(hidden)
             for group, mean, root in zip(groups[part.cases], means, roots):
                 noise = rng.standard_normal((len(hidden), len(group)))
                 values[np.array(hidden)[:, None], group] = mean[:, None] + root @ noise

@@ -47,7 +47,8 @@ class GaussianRows(RowPosteriors):
         return np.where(self._agrees, result, -np.inf)
 
     def log_joint(self, target: int, rows: Array) -> Array:
-        n_states, active = self.network.columns[target].n_states, self.active()
+        n_states = self.network.columns[target].n_states
+        active = self.active()
         result = np.full((self.codes.shape[1], n_states), -np.inf)
         listed = self.count_cases(active)[rows] <= MOST_LISTED
         for cases in self.cases(active, rows[listed], [target]):
@@ -58,8 +59,10 @@ class GaussianRows(RowPosteriors):
         return np.where(self._agrees[rows, None], result[rows], -np.inf)
 
     def means(self, wanted: Array) -> Array:
-        result, active = self.values.copy(), self.active(wanted)
-        asked, listed = wanted.any(axis=0), self.count_cases(active) <= MOST_LISTED
+        result = self.values.copy()
+        active = self.active(wanted)
+        asked = wanted.any(axis=0)
+        listed = self.count_cases(active) <= MOST_LISTED
         for cases in self.cases(active, np.flatnonzero(asked & listed)):
             possible = cases.logs.max(axis=1) > -np.inf
             weights = softmax(np.where(possible[:, None], cases.logs, 0), axis=1)
@@ -117,7 +120,8 @@ class GaussianRows(RowPosteriors):
 
     def _lacking(self, active: Array) -> Array:
         """A mask of the active nodes' unknown switches."""
-        needed, n_states = np.zeros_like(active), self.network.n_states[:, None]
+        needed = np.zeros_like(active)
+        n_states = self.network.n_states[:, None]
         for node, regression in self.network.regressions.items():
             needed[regression.switches] |= active[node]
         return needed & (self.codes >= n_states) & (n_states > 1)

@@ -19,11 +19,16 @@ from .planning import (
 )
 
 # How messages are formed: sums of products, the same on logarithms, or maxima on logarithms.
-SUM, LOG_SUM, LOG_MAX = 0, 1, 2
+SUM = 0
+LOG_SUM = 1
+LOG_MAX = 2
 # Why `sum_rows` returned.
-PAUSED, NEEDS_MEMORY, TOO_LARGE = 0, 1, 2
+PAUSED = 0
+NEEDS_MEMORY = 1
+TOO_LARGE = 2
 
-_TINY, _HUGE = 1e-250, 1e250
+_TINY = 1e-250
+_HUGE = 1e250
 _CELLS_PER_CALL = 2**25  # Then back to Python, which can hear Ctrl-C.
 
 
@@ -58,10 +63,13 @@ def sum_rows(
     done: int,
 ) -> tuple[int, int]:
     """Fill ``out`` from its cell ``done`` for a while. Return the cells done, and why it ended."""
-    nodes, terms, totals = plan.nodes, plan.terms, plan.totals[0]
+    nodes = plan.nodes
+    terms = plan.terms
+    totals = plan.totals[0]
     effort = 0
     while done < out.size and effort < _CELLS_PER_CALL:
-        row, column = done // out.shape[1], done % out.shape[1]
+        row = done // out.shape[1]
+        column = done % out.shape[1]
         if not totals.term:
             if column == 0:
                 if read_row(factors, plan, rows, row):
@@ -84,21 +92,23 @@ def sum_rows(
             rest = column
             for position in range(len(targets) - 1, -1, -1):
                 target = targets[position]
-                state, rest = (
-                    rest % factors.layout.n_states[target],
-                    rest // factors.layout.n_states[target],
-                )
+                state = rest % factors.layout.n_states[target]
+                rest = rest // factors.layout.n_states[target]
                 if state != nodes[target].state:
                     level = min(level, position)
                     _set_state(factors.layout, nodes, terms, target, state)
-            totals.term, totals.level, totals.mode = len(nodes), level, SUM
+            totals.term = len(nodes)
+            totals.level = level
+            totals.mode = SUM
 
         effort += 4 * len(nodes) + send(factors.values, plan, workspace)
         if not totals.term:
             # Plain products are fast, and a result far from zero proves underflow lost nothing.
             out[row, column] = total(factors.values, plan, workspace.messages)
             if totals.mode == SUM and math.isnan(out[row, column]):
-                totals.term, totals.level, totals.mode = len(nodes), NONE, LOG_SUM
+                totals.term = len(nodes)
+                totals.level = NONE
+                totals.mode = LOG_SUM
             else:
                 done += 1
     return done, PAUSED
@@ -107,12 +117,15 @@ def sum_rows(
 @kernel
 def read_row(factors: Factors, plan: Plan, rows: Array, row: int) -> bool:
     """Take a row's states and roles, and return whether it needs a new plan."""
-    nodes, changed = plan.nodes, False
+    nodes = plan.nodes
+    changed = False
     for node in range(len(nodes)):
         if nodes[node].role < 0:
-            state, role = int(rows[row, node]), KNOWN
+            state = int(rows[row, node])
+            role = KNOWN
             if state >= factors.layout.n_states[node]:
-                state, role = 0, UNKNOWN
+                state = 0
+                role = UNKNOWN
             changed |= role != nodes[node].role
             nodes[node].role = role
             _set_state(factors.layout, nodes, plan.terms, node, state)
@@ -130,12 +143,15 @@ def _set_state(layout: Layout, nodes: Array, terms: Array, node: int, state: int
 @kernel
 def list_offsets(plan: Plan, offsets: Array) -> None:
     """List, for each input of each message, the cells that one block of the message reads."""
-    terms, scopes = plan.terms, plan.scopes
+    terms = plan.terms
+    scopes = plan.scopes
     for term in range(plan.totals[0].terms):
-        consumer, at = terms[term].consumer, terms[term].offsets
+        consumer = terms[term].consumer
+        at = terms[term].offsets
         if consumer == NONE:
             continue
-        message, listed = terms[consumer], 1
+        message = terms[consumer]
+        listed = 1
         offsets[at] = 0
         for k in range(message.block_width + 1):
             variable = scopes[consumer, k, 0] if k < message.block_width else message.summed
@@ -154,18 +170,27 @@ def list_offsets(plan: Plan, offsets: Array) -> None:
 @kernel
 def send(values: Array, plan: Plan, workspace: Workspace) -> int:
     """Go on with the pass in the plan's totals for a while, and return the effort spent."""
-    totals, terms, scopes, variables = plan.totals[0], plan.terms, plan.scopes, plan.variables
-    messages, offsets, product = workspace.messages, workspace.offsets, workspace.product
-    mode, effort = totals.mode, 0
+    totals = plan.totals[0]
+    terms = plan.terms
+    scopes = plan.scopes
+    variables = plan.variables
+    messages = workspace.messages
+    offsets = workspace.offsets
+    product = workspace.product
+    mode = totals.mode
+    effort = 0
     for new in range(totals.term, totals.terms):
         message = terms[new]
         if message.summed == NONE or message.level < totals.level:
             continue
-        states, block = variables[message.summed].states, message.block
-        first, totals.cell = totals.cell, 0
+        states = variables[message.summed].states
+        block = message.block
+        first = totals.cell
+        totals.cell = 0
         for out in range(message.start + first, message.start + message.cells, block):
             if effort > _CELLS_PER_CALL:
-                totals.term, totals.cell = new, out - message.start
+                totals.term = new
+                totals.cell = out - message.start
                 return effort
             for cell in range(block * states):
                 product[cell] = 1.0 if mode == SUM else 0.0
@@ -225,7 +250,9 @@ def _reduce(product: Array, block: int, states: int, mode: int, messages: Array,
 @kernel
 def total(values: Array, plan: Plan, messages: Array) -> float:
     """The logarithm of the closed terms' product; NaN if a plain message may have underflowed."""
-    mode, logarithm, product = plan.totals[0].mode, 0.0, 1.0
+    mode = plan.totals[0].mode
+    logarithm = 0.0
+    product = 1.0
     for position in range(plan.totals[0].closed):
         term = plan.terms[plan.closed[position]]
         value = values[term.start + term.shift] if term.summed == NONE else messages[term.start]
@@ -248,20 +275,24 @@ def trace_back(values: Array, plan: Plan, messages: Array, noise: Array, out: Ar
     ``noise`` is added to the scores, and has a column for every state of every variable. With zeros
     after LOG_MAX messages this finds the maximum; with Gumbel's after LOG_SUM it draws a sample.
     """
-    terms, variables = plan.terms, plan.variables
+    terms = plan.terms
+    variables = plan.variables
     for row in range(len(noise)):
         column = 0
         for new in range(plan.totals[0].terms - 1, len(plan.nodes) - 1, -1):
             variable = variables[terms[new].summed]
-            best, best_score = 0, -np.inf
+            best = 0
+            best_score = -np.inf
             for state in range(variable.states):
-                variable.state, score = state, noise[row, column + state]
+                variable.state = state
+                score = noise[row, column + state]
                 old = terms[new].first
                 while old != NONE:
                     at = _locate(terms, plan.scopes, variables, old)
                     score += np.log(values[at]) if terms[old].summed == NONE else messages[at]
                     old = terms[old].sibling
                 if score > best_score:
-                    best, best_score = state, score
+                    best = state
+                    best_score = score
             variable.state = out[row, variable.node] = best
             column += variable.states

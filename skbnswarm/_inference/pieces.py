@@ -69,7 +69,8 @@ def find_pieces(
     weights = weights[spans[:, 0]]
     if for_counts:
         _, firsts, copies = np.unique(keys[:count], return_index=True, return_inverse=True)
-        spans, weights = spans[firsts], np.bincount(copies, weights, len(firsts))
+        spans = spans[firsts]
+        weights = np.bincount(copies, weights, len(firsts))
     pieces = Pieces(rows, members, spans, weights.astype(float), np.full(len(spans), np.inf))
     most = pieces.sizes().max(initial=0)
     links = np.empty((most, most), np.uint16)
@@ -101,16 +102,21 @@ def _split(
         for node in children_first:
             status[node] = _SETTLED
             if rows[row, node] >= layout.n_states[node]:
-                status[node], needed = _BARREN, not prune
+                status[node] = _BARREN
+                needed = not prune
                 for use in range(layout.first_use[node], layout.first_use[node + 1]):
                     needed |= status[layout.uses[use, 0]] != _BARREN
                 status[node] = _WAITING if needed else _BARREN
         for seed in range(len(status)):
             if status[seed] != _WAITING:
                 continue
-            spans[count, 0], spans[count, 1] = row, end
-            members[end], status[seed], key = seed, _SETTLED, np.uint64(0)
-            reached, end = end, end + 1
+            spans[count, 0] = row
+            spans[count, 1] = end
+            members[end] = seed
+            status[seed] = _SETTLED
+            key = np.uint64(0)
+            reached = end
+            end = end + 1
             while reached < end:
                 node = members[reached]
                 reached += 1
@@ -122,9 +128,11 @@ def _split(
                         other = layout.axes[axis, 0]
                         key = mix(key + np.uint64((other << 16) + int64(rows[row, other])))
                         if status[other] == _WAITING:
-                            members[end], status[other] = other, _SETTLED
+                            members[end] = other
+                            status[other] = _SETTLED
                             end += 1
-            spans[count, 2], keys[count] = end, key
+            spans[count, 2] = end
+            keys[count] = key
             count += 1
     return count
 

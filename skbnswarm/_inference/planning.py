@@ -15,7 +15,9 @@ from .._jit import Array, int64, kernel
 from .ordering import VARIABLE, choose_next, records
 
 # What a row says of a node. A target's role is its position among the targets.
-KNOWN, UNKNOWN, UNSET = -1, -2, -3
+KNOWN = -1
+UNKNOWN = -2
+UNSET = -3
 NONE = -1
 MAX_WIDTH = 32  # Variables have two states or more, so no term that fits in memory has more.
 BLOCK_CELLS = 512  # A message is computed in blocks that stay in the processor's cache.
@@ -122,7 +124,9 @@ def extend_plan(factors: Factors, plan: Plan, max_cells: int, bounded: bool) -> 
 @kernel
 def _find_variables(factors: Factors, plan: Plan, prune: bool) -> None:
     """Number the unknown nodes, less the barren: those with no known or target descendant."""
-    nodes, queue, totals = plan.nodes, plan.queue, plan.totals[0]
+    nodes = plan.nodes
+    queue = plan.queue
+    totals = plan.totals[0]
     waiting = 0
     for node in range(len(nodes)):
         nodes[node].needed = nodes[node].role != UNKNOWN or not prune
@@ -143,14 +147,18 @@ def _find_variables(factors: Factors, plan: Plan, prune: bool) -> None:
         if nodes[node].needed and nodes[node].role == UNKNOWN and factors.layout.n_states[node] > 1:
             nodes[node].variable = totals.variables
             variable = plan.variables[totals.variables]
-            variable.node, variable.states = node, factors.layout.n_states[node]
-            variable.done, variable.stale, variable.mark = 0, 1, NONE
+            variable.node = node
+            variable.states = factors.layout.n_states[node]
+            variable.done = 0
+            variable.stale = 1
+            variable.mark = NONE
             totals.variables += 1
 
 
 @kernel
 def _add_tables(factors: Factors, plan: Plan) -> None:
-    nodes, totals = plan.nodes, plan.totals[0]
+    nodes = plan.nodes
+    totals = plan.totals[0]
     totals.terms = len(nodes)
     totals.live = totals.closed = totals.cells = totals.offsets = totals.indexed = 0
     for node in range(len(nodes)):
@@ -191,18 +199,25 @@ def _link(links: Array, scopes: Array, term: int, width: int, change: int) -> No
 @kernel
 def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> bool:
     """Sum a variable out of as many of its live terms as fit; return whether any are left."""
-    totals, terms, scopes, variables = plan.totals[0], plan.terms, plan.scopes, plan.variables
+    totals = plan.totals[0]
+    terms = plan.terms
+    scopes = plan.scopes
+    variables = plan.variables
     states = variables[summed].states
     new = totals.terms
     message = terms[new]
-    message.width, message.cells, message.summed = 0, 1, summed
+    message.width = 0
+    message.cells = 1
+    message.summed = summed
     message.first = message.level = message.consumer = NONE
     variables[summed].mark = new
 
-    n_live, left = 0, False
+    n_live = 0
+    left = False
     for position in range(totals.live):
         old = plan.live[position]
-        holds, growth = False, 1
+        holds = False
+        growth = 1
         for k in range(terms[old].width):
             holds |= scopes[old, k, 0] == summed
             if variables[scopes[old, k, 0]].mark != new:
@@ -216,20 +231,25 @@ def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> b
         for k in range(terms[old].width):
             variable = variables[scopes[old, k, 0]]
             if variable.mark != new:
-                variable.mark, variable.stale = new, 1
+                variable.mark = new
+                variable.stale = 1
                 scopes[new, message.width, 0] = scopes[old, k, 0]
                 scopes[new, message.width, 1] = message.cells
                 message.width += 1
                 message.cells *= variable.states
-        terms[old].consumer, terms[old].sibling = new, message.first
-        message.first, message.level = old, max(message.level, terms[old].level)
-    totals.live, totals.terms = n_live, new + 1
+        terms[old].consumer = new
+        terms[old].sibling = message.first
+        message.first = old
+        message.level = max(message.level, terms[old].level)
+    totals.live = n_live
+    totals.terms = new + 1
     _enlist(plan.totals, plan.live, plan.closed, new, message.width)
 
     # A new link lowers the fill of the variables that neighbour both of its ends.
     for i in range(message.width):
         for j in range(i):
-            one, two = scopes[new, i, 0], scopes[new, j, 0]
+            one = scopes[new, i, 0]
+            two = scopes[new, j, 0]
             if not plan.links[one, two]:
                 for other in range(totals.variables):
                     if plan.links[one, other] and plan.links[two, other]:
@@ -238,12 +258,14 @@ def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> b
 
     message.start = totals.cells
     totals.cells += message.cells
-    message.block, message.block_width = 1, 0
+    message.block = 1
+    message.block_width = 0
     while message.block_width < message.width:
         block = message.block * variables[scopes[new, message.block_width, 0]].states
         if block * states > BLOCK_CELLS:
             break
-        message.block, message.block_width = block, message.block_width + 1
+        message.block = block
+        message.block_width = message.block_width + 1
 
     old = message.first
     while old != NONE:
@@ -258,10 +280,14 @@ def _add_message(factors: Factors, plan: Plan, summed: int, max_cells: int) -> b
         holder = terms[holder].consumer
     if holder != new:
         weight = terms[new + 1]
-        weight.width, weight.summed, weight.consumer = 1, NONE, new
+        weight.width = 1
+        weight.summed = NONE
+        weight.consumer = new
         weight.start = factors.starts[MARGINAL, variables[summed].node]
-        scopes[new + 1, 0, 0], scopes[new + 1, 0, 1] = summed, 1
-        weight.sibling, message.first = message.first, new + 1
+        scopes[new + 1, 0, 0] = summed
+        scopes[new + 1, 0, 1] = 1
+        weight.sibling = message.first
+        message.first = new + 1
         weight.offsets = totals.offsets
         totals.offsets += message.block * states
         totals.terms += 1

@@ -54,8 +54,10 @@ class Propagation:
     """Passes over pieces, all of which must be within the limit, for any values of the tables."""
 
     def __init__(self, layout: Layout, pieces: Pieces) -> None:
-        self.layout, self.pieces = layout, pieces
-        self._n_cells, n_nodes = int(layout.first_cell[-1]), len(layout.n_states)
+        self.layout = layout
+        self.pieces = pieces
+        self._n_cells = int(layout.first_cell[-1])
+        n_nodes = len(layout.n_states)
         most = int(pieces.costs.max(initial=0))
         n_terms = pieces.sizes().max(initial=0) + n_nodes + 1  # messages, tables, one being read
         self._workspace = _Workspace(
@@ -72,7 +74,8 @@ class Propagation:
 
     def expect(self, log_tables: Array, progress: Progress) -> tuple[float, Array] | None:
         """The pieces' log-probability and expected counts, or None if time ran out."""
-        counts, total = self._workspace.posteriors[: self._n_cells], 0.0
+        counts = self._workspace.posteriors[: self._n_cells]
+        total = 0.0
         if not progress.in_time():  # The pieces may then be incomplete, or none.
             return None
         counts[:] = 0
@@ -84,7 +87,8 @@ class Propagation:
 
     def draw(self, log_tables: Array, rng: np.random.Generator, progress: Progress) -> Array:
         """The rows, with each piece drawn from its posterior as far as time allows."""
-        drawn, random = self.pieces.rows.copy(), stream(rng)
+        drawn = self.pieces.rows.copy()
+        random = stream(rng)
         for start, stop in self._calls(log_tables):
             if progress.in_time():
                 _draw(self.layout, self.pieces, self._workspace, start, stop, random, drawn)
@@ -127,14 +131,17 @@ def node_posteriors(factors: Factors, codes: Array) -> tuple[float, list[Array]]
 
 @kernel
 def _expect(layout: Layout, pieces: Pieces, workspace: _Workspace, start: int, stop: int) -> float:
-    terms, posteriors, total = workspace.terms, workspace.posteriors, 0.0
+    terms = workspace.terms
+    posteriors = workspace.posteriors
+    total = 0.0
     for piece in range(start, stop):
         last = _pass_up(layout, pieces, workspace, piece)
         total += pieces.weights[piece] * workspace.logs[terms[last].start]
         posteriors[terms[last].start] = pieces.weights[piece]
         for step in range(last, -1, -1):
             message = terms[step]
-            beliefs, n_states = workspace.beliefs[message.belief :], message.n_states
+            beliefs = workspace.beliefs[message.belief :]
+            n_states = message.n_states
             for cell in range(message.n_cells):
                 for state in range(n_states):
                     beliefs[cell * n_states + state] *= posteriors[message.start + cell]
@@ -159,16 +166,19 @@ def _draw(
     drawn: Array,
 ) -> None:
     for piece in range(start, stop):
-        row, members = drawn[pieces.spans[piece, 0]], pieces.members[pieces.spans[piece, 1] :]
+        row = drawn[pieces.spans[piece, 0]]
+        members = pieces.members[pieces.spans[piece, 1] :]
         for step in range(_pass_up(layout, pieces, workspace, piece), -1, -1):
-            message, cell = workspace.terms[step], 0
+            message = workspace.terms[step]
+            cell = 0
             for axis in range(message.width):
                 cell += (
                     int64(row[members[workspace.scopes[step, axis, 0]]])
                     * workspace.scopes[step, axis, 1]
                 )
             probabilities = workspace.beliefs[message.belief + cell * message.n_states :]
-            state, left = 0, uniform(random)
+            state = 0
+            left = uniform(random)
             while state + 1 < message.n_states and left >= probabilities[state]:
                 left -= probabilities[state]
                 state += 1
@@ -179,16 +189,20 @@ def _draw(
 def _pass_up(layout: Layout, pieces: Pieces, workspace: _Workspace, piece: int) -> int:
     """Send a piece's messages. Return the last step, whose message is the piece's probability."""
     members = pieces.members[pieces.spans[piece, 1] : pieces.spans[piece, 2]]
-    terms, scopes = workspace.terms, workspace.scopes
+    terms = workspace.terms
+    scopes = workspace.scopes
     _enter_tables(layout, pieces.rows[pieces.spans[piece, 0]], members, workspace)
-    next_log, next_belief = layout.first_cell[-1], 0
+    next_log = layout.first_cell[-1]
+    next_belief = 0
     for step in range(len(members)):
         message = terms[step]
-        message.start, message.belief = next_log, next_belief
+        message.start = next_log
+        message.belief = next_belief
         _find_scope(terms, scopes, step)
         next_log += message.n_cells
         next_belief += message.n_cells * message.n_states
-        beliefs, term = workspace.beliefs[message.belief : next_belief], message.first_input
+        beliefs = workspace.beliefs[message.belief : next_belief]
+        term = message.first_input
         for belief in range(len(beliefs)):
             beliefs[belief] = 0.0
         while term != _NONE:
@@ -206,7 +220,9 @@ def _pass_up(layout: Layout, pieces: Pieces, workspace: _Workspace, piece: int) 
 @inline_kernel
 def _enter_tables(layout: Layout, row: Array, members: Array, workspace: _Workspace) -> None:
     """Make a term of each table that holds a member, cut down to the row's known states."""
-    terms, steps, new = workspace.terms, workspace.steps, len(members)
+    terms = workspace.terms
+    steps = workspace.steps
+    new = len(members)
     for step in range(len(members)):
         steps[members[step]] = step
         terms[step].n_states = layout.n_states[members[step]]
@@ -217,20 +233,24 @@ def _enter_tables(layout: Layout, row: Array, members: Array, workspace: _Worksp
             is_barren = steps[user] == _NONE and row[user] >= layout.n_states[user]
             if is_barren:
                 continue
-            start, width, earliest = layout.first_cell[user], 0, step
+            start = layout.first_cell[user]
+            width = 0
+            earliest = step
             for axis in range(layout.first_axis[user], layout.first_axis[user + 1]):
-                node, stride = layout.axes[axis, 0], layout.axes[axis, 1]
+                node = layout.axes[axis, 0]
+                stride = layout.axes[axis, 1]
                 if steps[node] == _NONE:
                     start += int64(row[node]) * stride
                 else:
-                    workspace.scopes[new, width, 0], workspace.scopes[new, width, 1] = (
-                        steps[node],
-                        stride,
-                    )
-                    width, earliest = width + 1, min(earliest, steps[node])
+                    workspace.scopes[new, width, 0] = steps[node]
+                    workspace.scopes[new, width, 1] = stride
+                    width = width + 1
+                    earliest = min(earliest, steps[node])
             if earliest == step:
-                terms[new].start, terms[new].width = start, width
-                terms[new].sibling, terms[step].first_input = terms[step].first_input, new
+                terms[new].start = start
+                terms[new].width = width
+                terms[new].sibling = terms[step].first_input
+                terms[step].first_input = new
                 new += 1
     for node in members:
         steps[node] = _NONE
@@ -239,8 +259,11 @@ def _enter_tables(layout: Layout, row: Array, members: Array, workspace: _Worksp
 @inline_kernel
 def _find_scope(terms: Array, scopes: Array, step: int) -> None:
     """A message holds all the members of its step's inputs but the one summed out."""
-    message, term = terms[step], terms[step].first_input
-    message.width, message.n_cells, message.seen_by = 0, 1, step
+    message = terms[step]
+    term = terms[step].first_input
+    message.width = 0
+    message.n_cells = 1
+    message.seen_by = step
     while term != _NONE:
         for axis in range(terms[term].width):
             member = scopes[term, axis, 0]
@@ -260,15 +283,18 @@ def _hand_over(terms: Array, scopes: Array, step: int) -> None:
         taker = scopes[step, 0, 0]
         for axis in range(1, terms[step].width):
             taker = min(taker, scopes[step, axis, 0])
-        terms[step].sibling, terms[taker].first_input = terms[taker].first_input, step
+        terms[step].sibling = terms[taker].first_input
+        terms[taker].first_input = step
 
 
 @inline_kernel
 def _list_cells(terms: Array, scopes: Array, term: int, step: int, cells: Array) -> int:
     """List the term's cell for each of the step's beliefs, and return how many there are."""
-    cells[0], listed = terms[term].start, 1
+    cells[0] = terms[term].start
+    listed = 1
     for position in range(terms[step].width + 1):
-        member, stride = scopes[step, position - 1, 0] if position else step, 0
+        member = scopes[step, position - 1, 0] if position else step
+        stride = 0
         for axis in range(terms[term].width):
             if scopes[term, axis, 0] == member:
                 stride = scopes[term, axis, 1]
@@ -281,7 +307,8 @@ def _list_cells(terms: Array, scopes: Array, term: int, step: int, cells: Array)
 @inline_kernel
 def _normalise(values: Array) -> float:
     """Turn logarithms into shares of their sum, and return that sum's logarithm."""
-    highest, total = -np.inf, 0.0
+    highest = -np.inf
+    total = 0.0
     for state in range(len(values)):
         highest = max(highest, values[state])
     for state in range(len(values)):

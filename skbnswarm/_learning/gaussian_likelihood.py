@@ -52,7 +52,8 @@ class Tally(NamedTuple):
 def too_costly(rows: GaussianRows) -> Array:
     """A mask of the rows with the most cases, without which one pass can list the rest."""
     costs = rows.count_cases(rows.active())
-    order, costly = np.argsort(costs, kind="stable"), np.empty(len(costs), bool)
+    order = np.argsort(costs, kind="stable")
+    costly = np.empty(len(costs), bool)
     costly[order] = np.cumsum(costs[order]) > _MOST_CASES + _CASES_PER_ROW * len(costs)
     return costly
 
@@ -152,8 +153,10 @@ class GaussianLikelihood(Likelihood):
 
     def expect(self, network: CodedNetwork) -> Estimate:
         too_late = Estimate(network, -math.inf, self._known)
-        rows, weights = GaussianRows(network, *self._gappy), self.table.weights[self._has_gap]
-        active, kept = rows.active(), []
+        rows = GaussianRows(network, *self._gappy)
+        weights = self.table.weights[self._has_gap]
+        active = rows.active()
+        kept = []
         objective = self._complete_objective(network)
         for cases in rows.cases(active, np.arange(len(weights))):
             if not self.progress.in_time():
@@ -166,7 +169,9 @@ class GaussianLikelihood(Likelihood):
             kept.append((cases.codes[:, likely], origins, weights[origins] * posterior[likely]))
         codes, places, shares = (np.concatenate(parts, axis=-1) for parts in zip(*kept))
         order = np.argsort((active & np.isnan(rows.values)).sum(axis=0)[places], kind="stable")
-        codes, places, shares = codes.take(order, axis=1), places[order], shares[order]
+        codes = codes.take(order, axis=1)
+        places = places[order]
+        shares = shares[order]
 
         expected = self._expected_counts(network, codes, shares)
         counts = [known + more for known, more in zip(self._complete.counts, expected)]
@@ -174,14 +179,14 @@ class GaussianLikelihood(Likelihood):
         for part in condition(network.regressions, codes, rows.values, active, places):
             if not self.progress.in_time():
                 break
-            origins, means = places[part.cases], np.nan_to_num(part.means)
+            origins = places[part.cases]
+            means = np.nan_to_num(part.means)
             for node, regression in network.regressions.items():
-                family, cells = (
-                    [*regression.regressors, node],
-                    regression.cells(codes[:, part.cases]),
-                )
+                family = [*regression.regressors, node]
+                cells = regression.cells(codes[:, part.cases])
                 terms = np.column_stack([np.ones(len(origins)), means[family].T])
-                moments, roots = terms[:, :, None] * terms[:, None, :], part.roots_of(family)
+                moments = terms[:, :, None] * terms[:, None, :]
+                roots = part.roots_of(family)
                 moments[:, 1:, 1:] += roots @ roots.mT
                 sizes = len(products[node]), len(origins)
                 where = cells, np.arange(len(origins))
@@ -221,13 +226,15 @@ class GaussianLikelihood(Likelihood):
 
     def _tally(self, codes: Array, values: Array, weights: Array) -> Tally:
         table = make_table(codes, self.table.n_states, weights)
-        counts, products = [], {}
+        counts = []
+        products = {}
         for node, above in enumerate(self._blank.parents):
             regression = self._blank.regressions.get(node)
             if regression is None:
                 counts.append(dense_counts(table, [*above, node]))
                 continue
-            family, n_cells = [*above, node], len(regression.fits)
+            family = [*above, node]
+            n_cells = len(regression.fits)
             is_known = (codes[family] < table.n_states[family, None]).all(axis=0)
             cells = np.where(is_known, regression.cells(codes), n_cells)
             products[node] = sum_products(
@@ -258,7 +265,8 @@ class GaussianLikelihood(Likelihood):
     @cached_property
     def _gappy(self) -> tuple[Array, Array]:
         """The codes and values of the rows with gaps. The costliest lose their numbers."""
-        codes, values = self.table.codes[:, self._has_gap], self._values[:, self._has_gap]
+        codes = self.table.codes[:, self._has_gap]
+        values = self._values[:, self._has_gap]
         costly = too_costly(GaussianRows(self.first_guess(), codes, values))
         if costly.any():
             share = self.table.weights[self._has_gap][costly].sum() / self.table.weights.sum()
@@ -273,7 +281,8 @@ class GaussianLikelihood(Likelihood):
 
     def _expected_counts(self, network: CodedNetwork, codes: Array, shares: Array) -> list[Array]:
         """The discrete nodes' counts in these cases, whose other gaps touch no number."""
-        discrete, parents = ~is_continuous(self.table), network.skeleton.parents
+        discrete = ~is_continuous(self.table)
+        parents = network.skeleton.parents
         table = make_table(codes * discrete[:, None], self.table.n_states, shares)
         if table.has_gaps.any():
             likelihood = TableLikelihood.of(

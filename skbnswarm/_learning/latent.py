@@ -162,7 +162,8 @@ class _TableSwarm:
             *_, landed = islice(ascend(self.part, start, _ROUGH), 1 + _LOCAL_ITERATIONS)
             particle.position = landed.parameters[self.part.free]
             if landed.objective > particle.best_objective:
-                particle.best, particle.best_objective = particle.position, landed.objective
+                particle.best = particle.position
+                particle.best_objective = landed.objective
 
     def seed_loser(self, network: Array, rng: np.random.Generator) -> None:
         """The worst particle starts afresh, and remembers the global network as its best."""

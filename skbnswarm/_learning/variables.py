@@ -23,6 +23,7 @@ _SHIFTS = (
     1.0,
     3.0,
 )  # below the lowest value, as shares of the way to the mean
+_MOST_WIDENING = 1.25  # of a column's sd, by its scale
 
 
 @dataclass(frozen=True)
@@ -133,10 +134,27 @@ def _logarithm(values: Array, weights: Array, low: float, high: float) -> Scale 
         for shift in shifts
         if shift < lowest
     ]
-    best = max([Scale(), *scales], key=bic)
-    if not best.sign:
-        return None
-    # A long tail is not wild on this scale, and the logarithm should cover it.
-    logs = sign * best.forward(values)[0]
-    highest = min(logs.max(), tame_range(logs, weights)[1])
-    return best._replace(high=max(math.exp(highest), best.low))
+    for scale in sorted([Scale(), *scales], key=bic, reverse=True):
+        if not scale.sign:
+            break
+        # A long tail is not wild on this scale, and the logarithm should cover it.
+        logs = sign * scale.forward(values)[0]
+        lowest_log, highest_log = tame_range(logs, weights)
+        scale = scale._replace(high=max(math.exp(min(logs.max(), highest_log)), scale.low))
+        is_kept = (logs >= lowest_log) & (logs <= highest_log)
+        if _implied_sd(scale, values[is_kept], weights[is_kept]) < _MOST_WIDENING:
+            return scale
+    return None
+
+
+def _implied_sd(scale: Scale, values: Array, weights: Array) -> float:
+    """The sd of a column that is normal on this scale, over that of these values.
+
+    A heap of zeros gains so much density from a logarithm that it would pay for a tail far past the
+    data, and that tail would then decide every mean.
+    """
+    scaled = scale.forward(values)[0]
+    scores = ndtri(np.arange(0.5, 2000) / 2000)
+    spread = math.sqrt(np.cov(scaled, aweights=weights, ddof=0))
+    implied = scale.back(np.average(scaled, weights=weights) + spread * scores)
+    return float(implied.std() / math.sqrt(np.cov(values, aweights=weights, ddof=0) or math.inf))

@@ -37,7 +37,8 @@ def read_votes(strengths: Any) -> list[Vote]:
             f"strengths must be the DataFrame that bootstrap_edges gives; got a {kind}."
         )
     frame = strengths if "parent" in strengths else strengths.reset_index()
-    if absent := [name for name in needed if name not in frame]:
+    absent = [name for name in needed if name not in frame]
+    if absent:
         raise ValueError(f"strengths lacks {listing(absent)}. Give the table of bootstrap_edges.")
     votes: dict[frozenset[Hashable], Vote] = {}
     for parent, child, strength, direction in frame[needed].itertuples(index=False):
@@ -71,7 +72,8 @@ def orient(votes: list[Vote]) -> list[tuple[Any, Any]]:
 
 
 def _leads_to(children: dict[Hashable, set[Hashable]], start: Hashable, end: Hashable) -> bool:
-    reached, frontier = set(), {start}
+    reached = set()
+    frontier = {start}
     while frontier and end not in frontier:
         reached |= frontier
         frontier = {child for node in frontier for child in children[node]} - reached
@@ -87,7 +89,8 @@ def _heights(children: dict[Hashable, set[Hashable]], votes: list[Vote]) -> dict
     # For each node and each neighbour not yet placed, the support lost if the node is the child.
     losses: dict[Hashable, dict[Hashable, float]] = {node: {} for node in children}
     for parent, child, _, direction in votes:
-        losses[parent][child], losses[child][parent] = direction - 0.5, 0.0
+        losses[parent][child] = direction - 0.5
+        losses[child][parent] = 0.0
 
     def cost(node: Hashable) -> tuple[bool, bool, float]:
         near = losses[node]

@@ -18,7 +18,8 @@ from .._nodes.coded import CodedNetwork, from_table
 from .evidence import listing, position_of
 from .findings import by_node, number_of, state_code, weights_by_state
 
-INTERCEPT, SD = "intercept", "sd"
+INTERCEPT = "intercept"
+SD = "sd"
 
 
 def from_frames(frames: Any) -> CodedNetwork:
@@ -34,8 +35,8 @@ def from_frames(frames: Any) -> CodedNetwork:
     parents = [_parents_of(c, frames[c.name], columns, positions) for c in columns]
     _check_acyclic(columns, parents)
     tables = [
-        _table_of(frame, column, [columns[parent] for parent in own])
-        for frame, column, own in zip(frames.values(), columns, parents)
+        _table_of(frame, column, [columns[parent] for parent in above])
+        for frame, column, above in zip(frames.values(), columns, parents)
     ]
     return CodedNetwork.of(columns, parents, tables)
 
@@ -44,9 +45,9 @@ def with_frame(network: CodedNetwork, node: int, frame: Any) -> CodedNetwork:
     """The network with this table for a node, and the parents that the table names."""
     column = network.columns[node]
     frame = _as_frame(column.name, frame)
-    own = _parents_of(column, frame, network.columns, network.positions)
-    table = _table_of(frame, column, [network.columns[parent] for parent in own])
-    return _replaced(network, {node: (own, table)})
+    above = _parents_of(column, frame, network.columns, network.positions)
+    table = _table_of(frame, column, [network.columns[parent] for parent in above])
+    return _replaced(network, {node: (above, table)})
 
 
 def intervened(network: CodedNetwork, values: Any) -> CodedNetwork:
@@ -89,7 +90,7 @@ def _replaced(
 
 
 def _check_acyclic(columns: Sequence[Column], parents: Sequence[Sequence[int]]) -> None:
-    parents_first({c.name: [columns[p].name for p in own] for c, own in zip(columns, parents)})
+    parents_first({c.name: [columns[p].name for p in above] for c, above in zip(columns, parents)})
 
 
 def _as_frame(name: str, table: Any) -> pd.DataFrame:
@@ -118,7 +119,8 @@ def _parents_of(
     column: Column, frame: pd.DataFrame, columns: Sequence[Column], positions: Mapping[str, int]
 ) -> list[int]:
     """The discrete parents that the index names, then the continuous ones among the columns."""
-    name, names = column.name, list(frame.index.names)
+    name = column.name
+    names = list(frame.index.names)
     if names == [None] and len(frame) == 1:
         names = []
     if None in names or len(set(names)) < len(names):
@@ -156,7 +158,8 @@ def _term_places(name: str, frame: pd.DataFrame) -> list[int]:
             f"has {listing(labels)}."
         )
     # A parent may have either name too.
-    first, last = labels.index(INTERCEPT), len(labels) - 1 - labels[::-1].index(SD)
+    first = labels.index(INTERCEPT)
+    last = len(labels) - 1 - labels[::-1].index(SD)
     return [first, *(place for place in range(len(labels)) if place not in (first, last)), last]
 
 
@@ -181,13 +184,14 @@ def _places(labels: pd.Index, columns: Sequence[Column], needs: str) -> Array:
     codes = []
     for level, column in enumerate(columns):
         known = {text_of(state): code for code, state in enumerate(column.states)}
-        own = labels.get_level_values(level).tolist()
-        if strangers := [label for label in own if text_of(label) not in known]:
+        level_labels = labels.get_level_values(level).tolist()
+        strangers = [label for label in level_labels if text_of(label) not in known]
+        if strangers:
             raise ValueError(
                 f"{needs} per state of {column.name!r}, which has no state {strangers[0]!r}. Its "
                 f"states are {listing(column.states)}."
             )
-        codes.append(np.array([known[text_of(label)] for label in own], dtype=np.intp))
+        codes.append(np.array([known[text_of(label)] for label in level_labels], dtype=np.intp))
     shape = [column.n_states for column in columns]
     places = np.ravel_multi_index(codes, shape)
     times = np.bincount(places, minlength=math.prod(shape))
@@ -207,7 +211,8 @@ def _terms(frame: pd.DataFrame, what: str, has_parents: bool) -> Array:
     """A continuous node's cells. Without parents, an sd of 0 fixes its value."""
     cells = _floats(frame)
     has_spread = (cells[:, -1] >= MAX_MAGNITUDE**-1.5) | ((cells[:, -1] == 0) & (not has_parents))
-    if len(wrong := np.flatnonzero(~(np.isfinite(cells).all(axis=1) & has_spread))):
+    wrong = np.flatnonzero(~(np.isfinite(cells).all(axis=1) & has_spread))
+    if len(wrong):
         raise ValueError(
             f"{what} needs finite numbers, with an sd above 0; row "
             f"{frame.index.tolist()[wrong[0]]!r} has {listing(frame.iloc[wrong[0]].tolist())}."

@@ -24,9 +24,9 @@ def stacked_index(columns: Sequence[Column]) -> pd.MultiIndex:
     """Every node's states in turn."""
     # Left to itself, pandas would show one node's 1 as another's True.
     answers = [answers_of(column) for column in columns]
-    keys = [(type(state), state) for own in answers for state in own]
+    keys = [(type(state), state) for states in answers for state in states]
     places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    nodes = np.repeat(np.arange(len(columns)), [len(own) for own in answers])
+    nodes = np.repeat(np.arange(len(columns)), [len(states) for states in answers])
     return pd.MultiIndex(
         [[column.name for column in columns], pd.Index([s for _, s in places], dtype=object)],
         [nodes, [places[key] for key in keys]],

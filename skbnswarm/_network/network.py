@@ -128,7 +128,9 @@ class BayesianNetwork(PickledByPublicName):
         """The edges, as ``(parent, child)``."""
         nodes = self.nodes
         return [
-            (nodes[parent], node) for node, own in zip(nodes, self._coded.parents) for parent in own
+            (nodes[parent], node)
+            for node, above in zip(nodes, self._coded.parents)
+            for parent in above
         ]
 
     @property
@@ -340,7 +342,8 @@ class BayesianNetwork(PickledByPublicName):
         bool
         """
         first, second, known = (set(self._positions(nodes)) for nodes in (a, b, given))
-        if twice := first & second | known & (first | second):
+        twice = first & second | known & (first | second)
+        if twice:
             name = self.nodes[min(twice)]
             raise ValueError(
                 f"a, b and given must name different nodes; two of them have {name!r}."
@@ -559,10 +562,12 @@ class BayesianNetwork(PickledByPublicName):
         Series
             A category, a bin's training median or a continuous node's mean; never the gap state.
         """
-        position, table = self._position(target), as_table(X)
+        position = self._position(target)
+        table = as_table(X)
         places = match_columns(table, self.nodes, position)
         places[position] = None
-        column, rows = self._coded.columns[position], row_index(table)
+        column = self._coded.columns[position]
+        rows = row_index(table)
         everywhere = {position: np.ones(len(rows), bool)}
         best, error = complete(self._coded, *self._encode(table, places), everywhere, rows)
         warn_if_sampled(error)
@@ -630,7 +635,8 @@ class BayesianNetwork(PickledByPublicName):
         filled, error = complete(self._coded, codes, numbers, gaps, result.index)
         warn_if_sampled(error)
         for node, values in filled.items():
-            place, mask = places[node], gaps[node]
+            place = places[node]
+            mask = gaps[node]
             result.isetitem(place, fill_gaps(result.iloc[:, place], np.flatnonzero(mask), values))
         return result
 

@@ -23,11 +23,18 @@ class Scales(NamedTuple):
     def of(cls, values: Array, weights: Array) -> "Scales":
         """For variables by rows, with NaN for gaps. One with no spread is only centred."""
         found = np.tile([0.0, 1.0, 0.0], (len(values), 1))
-        for own, out in zip(values, found):
-            if (known := ~np.isnan(own)).any():
-                centre = np.average(own[known], weights=weights[known])
-                spread = np.sqrt(np.average((own[known] - centre) ** 2, weights=weights[known]))
-                out[:] = centre, spread or 1, least_variance((own - centre) / (spread or 1), 1.0)
+        for variable, out in zip(values, found):
+            known = ~np.isnan(variable)
+            if known.any():
+                centre = np.average(variable[known], weights=weights[known])
+                spread = np.sqrt(
+                    np.average((variable[known] - centre) ** 2, weights=weights[known])
+                )
+                out[:] = (
+                    centre,
+                    spread or 1,
+                    least_variance((variable - centre) / (spread or 1), 1.0),
+                )
         return cls(*found.T)
 
     def standardised(self, values: Array) -> Array:
@@ -39,7 +46,8 @@ class Scales(NamedTuple):
 
     def in_units(self, fits: Array, family: Sequence[int]) -> Array:
         """The result of `regress`, in the variables' own units."""
-        centres, spreads = self.centres[list(family)], self.spreads[list(family)]
+        centres = self.centres[list(family)]
+        spreads = self.spreads[list(family)]
         fits = fits * spreads[-1]
         fits[:, 1:-1] /= spreads[:-1]
         fits[:, 0] += centres[-1] - fits[:, 1:-1] @ centres[:-1]
@@ -68,7 +76,8 @@ def cell_floors(products: Array, floor: float) -> Array:
     """Each cell's least mean squared residual. As in the score, an exact fit has a higher one."""
     floors = np.full(len(products), floor)
     enough = products[:, 0, 0] - (products.shape[1] - 1) >= MIN_FREEDOM
-    n_rows, unexplained = products[enough, 0, 0], _least_squares(products[enough])[1]
+    n_rows = products[enough, 0, 0]
+    unexplained = _least_squares(products[enough])[1]
     pooled = unexplained @ n_rows / max(n_rows.sum(), 1)
     floors[enough] = np.maximum(floor, (unexplained <= floor) * pooled / n_rows)
     return floors

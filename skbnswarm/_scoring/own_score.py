@@ -75,7 +75,8 @@ class OwnScore(PythonScore):
             raise ValueError(f"fitness must be finite for a node with no parents, unlike {name!r}.")
         # Searches need sums that are exact, so scores lie on a grid and -inf is merely very low.
         scale = 2.0 ** math.frexp(sum(map(abs, self._alone)) or 1.0)[1]
-        self._grid, self._ruled_out = scale * 2.0**-40, -scale * 2.0**6
+        self._grid = scale * 2.0**-40
+        self._ruled_out = -scale * 2.0**6
 
     def score(self, parents: list[int], child: int, extra: int) -> float:
         return self._on_grid(self._score([*sorted({*parents, extra} - {NONE}), child]))

@@ -67,16 +67,17 @@ def description_length(
     (13.17, 8.66)
     """
     table = as_table(X)
-    names, own = node_names(table), {}
+    names = node_names(table)
+    given = {}
     if isinstance(edges, BayesianNetwork):
-        own = {column.name: column for column in coded_of(edges).columns}
-        if column_names(table) is None and len(names) == len(own):
-            names = list(own)
+        given = {column.name: column for column in coded_of(edges).columns}
+        if column_names(table) is None and len(names) == len(given):
+            names = list(given)
     found = find_edges(edges, "edges", names)
     parents_of(found, names, "edges", MAX_PARENTS)
     raws, _, weights, _ = read_rows(table, None, sample_weight)
-    columns = [own.get(name) or _states_of(name, raw, weights) for name, raw in zip(names, raws)]
-    continuous = _continuous(continuous_features, columns, own, raws, weights)
+    columns = [given.get(name) or _states_of(name, raw, weights) for name, raw in zip(names, raws)]
+    continuous = _continuous(continuous_features, columns, given, raws, weights)
     for parent, child in found:
         if parent in continuous and child not in continuous:
             raise ValueError(
@@ -84,7 +85,8 @@ def description_length(
                 f"{names[parent]!r}, which no table can have."
             )
     columns = [Continuous(c.name) if n in continuous else c for n, c in enumerate(columns)]
-    if binned := [c.name for c in columns if c.name not in own and _has_ranges(c)]:
+    binned = [c.name for c in columns if c.name not in given and _has_ranges(c)]
+    if binned:
         warnings.warn(
             f"description_length cut the columns {listing(binned)} into bins. To choose their "
             'states, pass a network, or convert them with pd.cut or astype("category").',
@@ -101,23 +103,25 @@ def description_length(
 def _continuous(
     chosen: Any,
     columns: list[Column],
-    own: dict[str, Column],
+    given: dict[str, Column],
     raws: list[Raw],
     weights: Array | None,
 ) -> set[int]:
     """The network's own continuous nodes, and those that are chosen among the other columns."""
     if not CONTINUOUS_FEATURES.accepts(chosen):
         raise ValueError(f"continuous_features must be {CONTINUOUS_FEATURES.text}; got {chosen!r}.")
-    is_auto, names = isinstance(chosen, str), [column.name for column in columns]
+    is_auto = isinstance(chosen, str)
+    names = [column.name for column in columns]
     usual = [_learned(n, raw, weights) for n, raw in zip(names, raws)] if is_auto else columns
     found = find_continuous(chosen, usual, raws, EncodingSettings())
     theirs = {node for node, column in enumerate(columns) if isinstance(column, Continuous)}
-    if not is_auto and (wrong := [names[n] for n in found if names[n] in own and n not in theirs]):
+    wrong = [names[n] for n in found if names[n] in given and n not in theirs]
+    if wrong and not is_auto:
         raise ValueError(
             f"continuous_features names {wrong[0]!r}, which is discrete in the network. To change "
             "that, pass network.edges."
         )
-    return theirs | {node for node in found if names[node] not in own}
+    return theirs | {node for node in found if names[node] not in given}
 
 
 def _states_of(name: str, raw: Raw, weights: Array | None) -> Column:
@@ -136,7 +140,8 @@ def _learned(name: str, raw: Raw, weights: Array | None, n_bins: int | None = No
 
 def _is_discrete(spread: Spread) -> bool:
     """Whether a few values repeat, or somewhat more whole numbers repeat often."""
-    n_values, n_rows = len(spread.values), spread.below.max(initial=0)
+    n_values = len(spread.values)
+    n_rows = spread.below.max(initial=0)
     if n_values <= _FEW_VALUES:
         return bool(0 < 2 * n_values <= n_rows)
     whole = (spread.values == np.floor(spread.values)).all()

@@ -184,6 +184,13 @@ def test_skew_gives_no_edges_and_keeps_the_means():
     assert net.query("n0")["mean"] == pytest.approx(X["n0"].mean(), rel=0.01)
 
 
+def test_a_heap_of_zeros_gets_no_tail_past_the_data():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"ash": np.where(rng.random(1000) < 0.45, 0, rng.normal(120, 30, 1000))})
+    found = network_of(X, []).query("ash")
+    assert_allclose(found, X["ash"].agg(["mean", "std"]), rtol=0.25)
+
+
 @pytest.mark.parametrize("column", ["x", "y"])
 def test_a_few_wild_cells_bend_no_slope(column):
     X = make_rows()
