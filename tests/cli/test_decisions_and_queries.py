@@ -75,10 +75,10 @@ def test_a_saved_model_may_have_any_name(ok, rows):
     assert ok("predict m.net rows.csv") == ok("predict m.skbn rows.csv")
 
 
-def test_unknown_evidence_is_warned_of(run, lawn):
+def test_unknown_evidence_is_refused(run, lawn):
     status, out, err = run("query lawn.net.gz --target rain --evidence rain=Yes")
-    assert (status, out.split()[-1]) == (0, "0.2")
-    assert "warning: Node 'rain' has no state 'Yes'" in err
+    assert (status, out) == (1, "")
+    assert "Node 'rain' has no state 'Yes'. Did you mean 'yes'?" in err
 
 
 def test_a_network_sums_out_a_node_with_no_column(run, lawn):

@@ -270,7 +270,8 @@ def test_only_mdl_has_regressions():
 @pytest.mark.parametrize("chosen", [None, "auto"])
 def test_a_mostly_blank_hub_keeps_its_children(chosen, families):
     rng = np.random.default_rng(0)
-    hub = rng.normal(size=2000)
+    # Bins of a continuous hub would leave its children truly dependent.
+    hub = rng.normal(size=2000) if chosen else rng.integers(3, size=2000)
     X = pd.DataFrame(hub[:, None] + rng.normal(size=(2000, 6))).add_prefix("c")
     X["hub"] = np.where(rng.random(2000) < 0.8, np.nan, hub)
     learner = IBPSOStructureLearner(continuous_features=chosen, families=families, random_state=0)
