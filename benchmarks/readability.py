@@ -13,7 +13,7 @@ import rivals
 import skbnswarm as bn
 from common import classification_sets, parser, show, target
 from skbnswarm._encoding.frames import encode, raw_columns
-from skbnswarm._ensemble.log_odds import log_odds_of
+from skbnswarm._ensemble.log_odds import LogOdds
 from skbnswarm._estimators.base import model_of
 
 Sets = dict[str, tuple[pd.DataFrame, pd.Series]]
@@ -44,7 +44,7 @@ def splits(X: pd.DataFrame, y: pd.Series, n_folds: int) -> Any:
 def held(fitted: Any, X: pd.DataFrame) -> dict[str, float]:
     """One less the variance of what is left out of these rows' log-odds, over that of all."""
     model = model_of(fitted)
-    odds = log_odds_of(model, 1, 0).decomposition
+    odds = LogOdds.of(model, 1, 0).decomposition
     codes = encode(model.inputs, raw_columns(X), len(X))
     whole = np.diff(fitted.predict_log_proba(X))[:, 0]
     # An unknown value's code is one past the last state, and gets 0.

@@ -3,6 +3,7 @@
 from . import baselines, datasets, metrics, search
 from ._estimators.aode import AODEClassifier
 from ._estimators.parameter_learner import ParameterLearner
+from ._estimators.regressor import OSIBayesRegressor
 from ._estimators.swarm_classifiers import OSIBayesClassifier, PSOBayesClassifier
 from ._estimators.swarm_learners import IBPSOStructureLearner, OSIStructureLearner
 from ._estimators.trees import NaiveBayesClassifier, TANClassifier
@@ -23,6 +24,7 @@ __all__ = [
     "IBPSOStructureLearner",
     "NaiveBayesClassifier",
     "OSIBayesClassifier",
+    "OSIBayesRegressor",
     "OSIStructureLearner",
     "PSOBayesClassifier",
     "ParameterLearner",

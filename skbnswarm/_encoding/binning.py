@@ -80,6 +80,10 @@ class Spread:
         first = np.clip(frequent - width // 2, 0, n_values - width)
         around = np.sort(weights[first[:, None] + np.arange(width)])
         is_special = weights[frequent] >= _STANDS_OUT * around[:, width // 2]
+        # Inside the range, round numbers stand out too, but no single one of them does.
+        is_inside = (frequent > 0) & (frequent < n_values - 1)
+        others = np.sort(weights)[-_MOST_SPECIAL - 1]
+        is_special &= ~is_inside | (weights[frequent] >= _STANDS_OUT * others)
         is_special |= frequent < _n_apart(self.values)
         is_special |= frequent >= n_values - _n_apart(-self.values[::-1])
         if self.values[_MOST_SPECIAL] >= 0:

@@ -11,6 +11,10 @@ from .._limits import MAX_STATES, check_limit
 from .cells import Raw, factorize, text_of, to_numbers, to_scalar
 from .sources import plain_array, raw_of
 
+_LARGEST_TARGET = 1e100  # Its square must be a float too.
+_MOST_NUMERIC_CLASSES = 50  # More, with few rows each, are amounts.
+_FEWEST_ROWS_PER_CLASS = 5
+
 
 def read_labels(y: Any, n_rows: int) -> Raw:
     """One label per row, still in its own type."""
@@ -49,6 +53,19 @@ def encode_labels(raw: Raw, classes: Array | None = None) -> tuple[Array, Array]
     return classes, lookup.take(positions)
 
 
+def check_not_amounts(classes: Array, labels: Array) -> None:
+    """Refuse many whole numbers, most of them rare, that are not a run of codes."""
+    if classes.dtype.kind not in "iuf" or len(classes) <= _MOST_NUMERIC_CLASSES:
+        return
+    are_codes = float(classes[-1]) - float(classes[0]) < 1.25 * len(classes)
+    if not are_codes and np.median(np.bincount(labels)) < _FEWEST_ROWS_PER_CLASS:
+        raise ValueError(
+            f"y looks like an amount, and not like classes: it holds {len(classes):,} different "
+            f"numbers from {classes[0]} to {classes[-1]}, most of them in a few rows. To predict "
+            "it, use OSIBayesRegressor. If they are classes, pass y.astype(str)."
+        )
+
+
 def _as_array(labels: list[Any], raw: Raw) -> Array:
     labels = [label if pd.api.types.is_scalar(label) else to_scalar(label) for label in labels]
     is_text = [isinstance(label, str) for label in labels]
@@ -66,9 +83,38 @@ def _as_array(labels: list[Any], raw: Raw) -> Array:
         if (array != np.floor(array)).any():
             raise ValueError(
                 f"Unknown label type: continuous. y holds {array[array != np.floor(array)][0]}, "
-                "but a classifier needs classes. Bin it first, as in pd.qcut(y, 4, labels=False)."
+                "but a classifier needs classes. To predict a number, use OSIBayesRegressor."
             )
     return array
+
+
+def read_targets(y: Any, n_rows: int) -> Array:
+    """One finite number per row."""
+    raw = read_labels(y, n_rows)
+    name = getattr(y, "name", None)
+    what = f"y ({name!r})" if isinstance(name, str) else "y"
+    if raw.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {what}.")
+    is_gap = np.asarray(pd.isna(raw))
+    if is_gap.any():
+        raise ValueError(
+            f"Input {what} contains NaN: {is_gap.sum():,} rows have a gap where their target "
+            f"should be, the first at position {is_gap.argmax()}. Drop or fill them."
+        )
+    targets = to_numbers(raw, "number")
+    if np.isnan(targets).any():
+        row = np.isnan(targets).argmax()
+        raise ValueError(
+            f"A regressor needs numbers, but {what} holds {to_scalar(raw[row])!r:.60} at position "
+            f"{row}. Convert it, or predict classes with OSIBayesClassifier."
+        )
+    is_huge = np.abs(targets) > _LARGEST_TARGET
+    if is_huge.any():
+        raise ValueError(
+            f"Input {what} contains infinity or a value too large: {targets[is_huge][0]:g} at "
+            f"position {is_huge.argmax()}. The limit is {_LARGEST_TARGET:g}."
+        )
+    return targets
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Array | None:

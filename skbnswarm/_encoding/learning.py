@@ -186,7 +186,8 @@ def _learn_bins(
         n_bins = bins_for_classes(n_rows, max(n_classes, 1))
         # Days of a month mean more one by one than in pairs, so a few more states are allowed.
         most_exact = n_bins + (n_bins - USUAL_BINS) // 2
-    fewest = fewest_rows(n_rows) * settings.tend_rare
+    # A rare number's mean is steadier than its odds, and a regressor's tables shrink it anyway.
+    fewest = fewest_rows(n_rows) * (settings.tend_rare and settings.target == "class")
 
     if len(spread.values) <= most_exact:
         midpoints = spread.midpoints()

@@ -6,15 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._counts.table import Table, dense_counts, make_table
+from .._counts.table import Numbers, Table, dense_counts, make_table
 from .._jit import Array
 from .cells import Raw, to_scalar
 from .columns import Categories, Column, unique_label
 from .frames import column_names, empty_codes, is_frame, node_names, raw_columns
 from .grids import Grid, cut_grid, recoded
-from .labels import encode_labels, read_groups, read_labels, read_weights
+from .labels import (
+    check_not_amounts,
+    encode_labels,
+    read_groups,
+    read_labels,
+    read_targets,
+    read_weights,
+)
 from .learning import EncodingSettings, declared, learn_column, moved_codes
-from .weighting import Encoded, Weighting, weigh_rows
+from .weighting import Encoded, Target, Weighting, weigh_rows
+
+_TARGET_BINS = 8
 
 
 class Rows(NamedTuple):
@@ -54,11 +63,17 @@ class Training:
             n_states[node] = min(n_states[node], grid.n_bins + 1)
         return n_states
 
+    @property
+    def special_cuts(self) -> dict[int, Array]:
+        """By column, the cuts that give its special codes their own bins."""
+        return {n: g.column.cuts[g.spread.around_special()] for n, g in self.grids.items()}
+
     def cut_grids(self, table: Table, rng: np.random.Generator, alone: bool) -> list[Column]:
         """One network's columns. Only the classes of ``table``'s rows decide where to cut."""
         columns: list[Any] = list(self.columns)
+        scale = self.table.weights.sum() / table.weights.sum()  # The bins will hold every row.
         for node, grid in self.grids.items():
-            histogram = dense_counts(table, [node, len(columns) - 1])
+            histogram = scale * dense_counts(table, [node, len(columns) - 1])
             columns[node] = cut_grid(grid, histogram, rng, alone)
         return columns
 
@@ -77,11 +92,14 @@ class Training:
         return replace(self, table=table, columns=self.declared, declared=())
 
 
-def read_rows(table: Any, y: Any, sample_weight: Any, groups: Any = None) -> Rows:
+def read_rows(
+    table: Any, y: Any, sample_weight: Any, groups: Any = None, target: Target = None
+) -> Rows:
     """The rows, without those of weight 0."""
     n_rows = table.shape[0]
     weights = read_weights(sample_weight, n_rows)
-    labels = None if y is None else read_labels(y, n_rows)
+    read = read_targets if target == "number" else read_labels
+    labels = None if y is None else read(y, n_rows)
     rows = Rows(raw_columns(table), labels, weights, read_groups(groups, n_rows))
     return rows if weights is None or weights.all() else rows.take(np.flatnonzero(weights))
 
@@ -101,14 +119,17 @@ def read_training(
             "Make them all text with X.columns = X.columns.astype(str)."
         )
     names = node_names(table)
-    rows = read_rows(table, y, sample_weight, groups)
+    rows = read_rows(table, y, sample_weight, groups, settings.target)
     if y is not None:
         name = getattr(y, "name", None)
-        names.append(unique_label(name if isinstance(name, str) and name else "class", names))
+        unnamed = "target" if settings.target == "number" else "class"
+        names.append(unique_label(name if isinstance(name, str) and name else unnamed, names))
     training = _encode(rows, names, settings, classes)
 
     raws = [*rows.raws, rows.labels]
-    encoded = Encoded(training.table, training.columns, raws, settings.target)
+    encoded = Encoded(
+        training.table._replace(numbers=None), training.columns, raws, settings.target
+    )
     groups = rows.groups if rows.groups is not None and np.ptp(rows.groups) else None
     kept, weights, weighting = weigh_rows(encoded, settings.weighting, groups, settings.find_twins)
     if weights is not training.table.weights:
@@ -131,8 +152,11 @@ def _encode(
     rows: Rows, names: Sequence[str], settings: EncodingSettings, classes: Array | None
 ) -> Training:
     n_classes = 0
-    if rows.labels is not None:
+    if rows.labels is not None and settings.target != "number":
+        are_given = classes is not None
         classes, labels = encode_labels(rows.labels, classes)
+        if not are_given:
+            check_not_amounts(classes, labels)
         n_classes = len(classes)
     learned = [
         learn_column(position, name, raw, settings, rows.weights, n_classes)
@@ -142,7 +166,15 @@ def _encode(
     columns = [found.column if isinstance(found, Grid) else found for found, _ in learned]
     column_codes = [codes for _, codes in learned]
     wider = []
-    if classes is None:
+    numbers = None
+    if settings.target == "number":
+        # Its bins only serve to spread the rows evenly over folds, and to find twins.
+        coarse = EncodingSettings(n_bins=_TARGET_BINS)
+        found: Any = learn_column(-1, names[-1], rows.labels, coarse, rows.weights)
+        columns.append(found[0])
+        column_codes.append(found[1])
+        numbers = Numbers(np.array([rows.labels]), np.append(np.full(len(learned), -1), 0))
+    elif classes is None:
         # To predict a class, a value that training never saw is best left unknown.
         wider = [declared(column, raw, settings) for column, raw in zip(columns, rows.raws)]
     else:
@@ -152,4 +184,5 @@ def _encode(
     for out, source in zip(codes, column_codes):
         out[:] = source
     table = make_table(codes, [column.n_states for column in columns], rows.weights)
+    table = table._replace(numbers=numbers)
     return Training(table, columns, classes, rows.raws, declared=wider, grids=grids)

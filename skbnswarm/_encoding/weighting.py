@@ -183,9 +183,9 @@ def _twin_groups(encoded: Encoded, cells: Array, rows: Array | None) -> Array | 
 
 
 def _correlation(encoded: Encoded, kept: Array | slice, groups: Array) -> float:
-    """Two rows tell the same about a pair of variables as far as they agree on both.
+    """Two rows tell the same about some variables as far as they agree on all of them.
 
-    With a target, the pair is the target and a typical column. In a network, it is the pair that
+    With a target, these are the target and two typical columns. In a network, they are the pair that
     agrees most, so that no edge is found for the grouping alone.
     """
     varying = np.flatnonzero(encoded.table.n_states > 1)
@@ -194,7 +194,7 @@ def _correlation(encoded: Encoded, kept: Array | slice, groups: Array) -> float:
         return 0.0
     if encoded.target is None:
         return float(np.prod(sorted(kappas)[-2:]))
-    return float(kappas[-1] * np.median(kappas[:-1]))
+    return float(kappas[-1] * np.median(kappas[:-1]) ** 2)
 
 
 def _labels(encoded: Encoded) -> Array:

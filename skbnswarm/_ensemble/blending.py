@@ -17,7 +17,7 @@ from .member import Member
 _MOST_POWER = 1.2  # A mean of networks is less sure than each was fitted to be, but not by much.
 _POWER_PENALTY = 2.0  # on the square of the two powers' sum less 1
 _SPREAD_PENALTY = 15.0  # on each factor's squared distance from the mean weight
-_FACTOR_COST = 1.0  # nats, for a weight of 1
+_FACTOR_COST = 2.5  # nats, for a weight of 1
 _F = np.float32
 
 

@@ -29,6 +29,8 @@ def contributions(model: Model, codes: Array) -> Array:
             linear[np.ix_(np.array(nodes), np.arange(model.n_classes), rows)] = added
         share_equally(linear, model.is_known(codes), model.gaussian.coinciding)
         parts += linear
+    if model.rounds is not None:
+        parts += model.round_reasons(codes) + model.round_means(codes)
     parts = np.delete(parts, slice(len(model.inputs), -1), axis=0)  # Latent nodes add nothing.
     parts[:-1] -= parts[:-1].mean(axis=1, keepdims=True)
     normaliser = np.broadcast_to(-log_sum_exp(parts.sum(axis=0)), parts[:1].shape)

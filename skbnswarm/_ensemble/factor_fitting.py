@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from .._counts.table import Table, dense_counts
 from .._encoding.columns import Bins, Column
+from .._encoding.folds import Sample
 from .._encoding.grids import recoded
 from .._encoding.training import Training
 from .._jit import Array
 from .._terms.linear import Variable, values_of
 from .blending import Blend, HeldOut, blend
 from .candidates import candidate_variables
-from .folds import Sample
 from .gaussian_factors import GaussianFactors, moments_of
 from .member_fitting import Fitted, MemberSettings
 from .regressions import ClassMoments, Regressions, choose_families
@@ -26,6 +27,14 @@ _FEWEST_WEIGHED_ROWS = 500
 _GAUSSIAN_FOLDS = 4
 
 
+class Weighed(NamedTuple):
+    blend: Blend
+    factors: GaussianFactors | None
+    sample: Sample  # the rows that some network held out, on the factors' columns
+    columns: Sequence[Column]
+    scores: Array  # (n_classes, n_rows): theirs under the whole blend
+
+
 def weigh_with_gaussian_factors(
     fitted: Sequence[Fitted],
     sample: Sample,
@@ -33,28 +42,36 @@ def weigh_with_gaussian_factors(
     settings: MemberSettings,
     gaussian: bool,
     rng: np.random.Generator,
-) -> tuple[Blend, GaussianFactors | None]:
+) -> Weighed:
     scores, sample = _mean_scores(fitted, sample)
     columns = list(training.columns)
     for node, grid in training.grids.items():
         columns[node] = grid.trimmed()
     # A column of two numbers is a flag, as a boolean one is.
     has_numbers = any(isinstance(column, Bins) and len(column.cuts) > 1 for column in columns)
+    sample = replace(sample, table=recoded(sample.table, training.columns, columns))
+    found = []
     if gaussian and has_numbers and len(sample.parts):
         table = recoded(training.table, training.columns, columns)
-        sample = Sample(recoded(sample.table, training.columns, columns), sample.parts)
         found = candidate_variables(table, columns, training.grids, settings.directions)
-        while found:
-            result, factors = _weigh(found, scores, sample, table, columns, settings, rng)
-            if factors is None:
-                return result, None
-            backwards = factors.runs_backwards()
-            if not backwards.any():
-                return result, _on_columns_of(fitted[0].member.columns, factors)
-            # Left out, and not just silenced, so that the other slopes can make up for them.
-            dropped = set(map(id, compress(factors.variables, backwards)))
-            found = [(kind, variable) for kind, variable in found if id(variable) not in dropped]
-    return blend(_held_out(scores, sample.table, training.table)), None
+    factors = None
+    while found:
+        result, factors = _weigh(found, scores, sample, table, columns, settings, rng)
+        if factors is None or not factors.runs_backwards().any():
+            break
+        # Left out, and not just silenced, so that the other slopes can make up for them.
+        dropped = set(map(id, compress(factors.variables, factors.runs_backwards())))
+        found = [(kind, variable) for kind, variable in found if id(variable) not in dropped]
+    held_out = _held_out(scores, sample.table, training.table)
+    if not found:
+        result = blend(held_out)
+        factors = None
+    total = result.edge_power * scores[0] + result.naive_power * scores[1]
+    total = total + (held_out.prior + result.offsets)[:, None]
+    if factors is not None:
+        total += _unseen_factor_scores(factors, sample)
+        factors = _on_columns_of(fitted[0].member.columns, factors)
+    return Weighed(result, factors, sample, columns, total)
 
 
 def _mean_scores(fitted: Sequence[Fitted], sample: Sample) -> tuple[Array, Sample]:
@@ -134,6 +151,18 @@ def _score_folds(
         regressions = Regressions(moments - moments_of(variables, held_out.table), families)
         codes = weighed.table.codes[:, rows]
         out[:, :, rows] = regressions.margins(values_of(variables, codes), codes[-1])
+
+
+def _unseen_factor_scores(factors: GaussianFactors, sample: Sample) -> Array:
+    """What the factors add to each fold's rows, when fitted without it: (n_classes, n_rows)."""
+    scores = np.zeros((sample.table.n_states[-1], len(sample.parts)))
+    for fold in np.unique(sample.parts % _GAUSSIAN_FOLDS):
+        rows = np.flatnonzero(sample.parts % _GAUSSIAN_FOLDS == fold)
+        table = sample.take(rows).table
+        others = replace(factors, moments=factors.moments - moments_of(factors.variables, table))
+        for node, by_state in others.tables.items():
+            scores[:, rows] += np.pad(by_state, [(0, 0), (0, 1)])[:, table.codes[node]]
+    return scores
 
 
 def _on_columns_of(columns: Sequence[Column], factors: GaussianFactors) -> GaussianFactors:

@@ -6,13 +6,20 @@ from dataclasses import replace
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from .._counts.table import distinct
+from .._counts.table import dense_counts, distinct
+from .._encoding.folds import N_FOLDS, Folds, Sample
+from .._encoding.grids import recoded
 from .._encoding.training import Training
+from .._rounds.fitting import Start, fit_rounds
+from .._rounds.losses import LogLoss
+from .._rounds.networks import Binner, RoundSettings
+from .._rounds.tables import Tables
 from .._scoring.rows import max_rows
 from .._search.progress import History, Run
+from .._terms.term import merge_terms
 from .ensembles import ProductModel
-from .factor_fitting import weigh_with_gaussian_factors
-from .folds import N_FOLDS, Folds, Sample
+from .factor_fitting import Weighed, weigh_with_gaussian_factors
+from .importance import information
 from .member import Member
 from .member_fitting import Fitted, Job, MemberSettings, fit_member
 
@@ -20,7 +27,12 @@ _SCORED_CELLS = 2**20  # rows times classes
 
 
 def fit_ensemble(
-    training: Training, settings: MemberSettings, run: Run, gaussian: bool, n_jobs: int | None
+    training: Training,
+    settings: MemberSettings,
+    run: Run,
+    gaussian: bool,
+    rounds: RoundSettings | None,
+    n_jobs: int | None,
 ) -> tuple[ProductModel, list[History]]:
     """The model, and the history of each network's search. ``run`` has a spare generator."""
     if not (settings.node_weights and training.table.codes[-1].std() > 0):
@@ -33,12 +45,37 @@ def fit_ensemble(
     # 2. Each network chooses its bins, edges and weights without one fold, and then scores it.
     fitted = _fit_networks(_jobs(folds, sample, settings, run), training, settings, run, n_jobs)
     # 3. Those scores decide how far the edges, the single columns and the Gaussians are believed.
-    blend, factors = weigh_with_gaussian_factors(fitted, sample, training, settings, gaussian, rng)
-    # 4. The tables count every row.
+    weighed = weigh_with_gaussian_factors(fitted, sample, training, settings, gaussian, rng)
+    # 4. Rounds of tables fit what the held-out scores still leave unexplained.
+    tables = None if rounds is None else _fit_rounds(weighed, training, rounds, run, n_jobs)
+    # 5. The networks' tables count every row.
     kept = [network for network in fitted if network.index < settings.n_networks]
-    members = [blend.applied_to(network.member) for network in kept]
-    model = _model(members, kept, settings)
-    return replace(model, gaussian=factors), [network.history for network in kept]
+    members = [weighed.blend.applied_to(network.member) for network in kept]
+    model = replace(_model(members, kept, settings), gaussian=weighed.factors, rounds=tables)
+    return model, [network.history for network in kept]
+
+
+def _fit_rounds(
+    weighed: Weighed, training: Training, settings: RoundSettings, run: Run, n_jobs: int | None
+) -> Tables | None:
+    scores = weighed.scores[:, weighed.sample.thinned > 0]
+    sample = weighed.sample.independent()
+    is_binary = len(scores) == 2
+    if is_binary:
+        scores = scores[1:] - scores[:1]
+    columns = weighed.columns
+    binner = Binner(sample.table, columns[:-1], settings, training.special_cuts)
+    target = len(columns) - 1
+    told = [information(dense_counts(sample.table, [target, n]), 0, 1) for n in range(target)]
+    start = Start(scores, sample.table.weights, sample.removed, sample.parts, np.sqrt(told))
+    loss = LogLoss(sample.table.codes[-1])
+    terms = fit_rounds(binner, loss, start, settings, run, run.rngs[-1], n_jobs).terms
+    if not terms:
+        return None
+    if is_binary:
+        terms = [term.combined(np.array([[-0.5], [0.5]])) for term in terms]
+    table = recoded(training.table, training.columns, columns)
+    return Tables(columns, merge_terms(terms), [dense_counts(table, [n]) for n in range(target)])
 
 
 def _fit_unweighted(

@@ -11,7 +11,6 @@ from .._encoding.columns import Column
 from .._encoding.learning import moved_codes
 from .._jit import Array
 from .._terms.linear import Coinciding, Variable, find_coinciding, values_of
-from .member import n_values
 from .regressions import ClassMoments, Regressions
 
 _CELLS_PER_PASS = 2**20
@@ -101,10 +100,7 @@ class GaussianFactors:
     def runs_backwards(self, slopes: Array | None = None) -> Array:
         """For each variable, whether its slopes by class go against its monotone column."""
         slopes = self._slopes if slopes is None else slopes
-        signs = [
-            self.directions.get(node, 0) * (values[n_values(self.columns[node]) - 1] - values[0])
-            for node, values in self.variables
-        ]
+        signs = [self.directions.get(v.node, 0) * v.trend(self.columns) for v in self.variables]
         return (slopes[..., -1] - slopes[..., 0]) * signs < 0
 
     def _allowed(self, slopes: Array) -> Array:

@@ -11,7 +11,7 @@ from .._network import strength
 from .._network.network import coded_of
 from .._terms.decomposition import Decomposition
 from .predictor import Model
-from .shares import class_shares, training_shares
+from .shares import class_shares
 
 _ROUNDING = 1e-24  # A variance that is only the error of the arithmetic.
 
@@ -27,7 +27,7 @@ def _variance_credit(model: Model) -> Array:
     shares = class_shares(model)
     contrasts = np.sqrt(shares)[:, None] * (np.eye(len(shares)) - shares)
     scores = model.term_model.combined(contrasts)
-    variances = Decomposition(scores, training_shares(model), model.coinciding(contrasts)).variances
+    variances = Decomposition(scores, model.shares, model.coinciding(contrasts)).variances
     return np.where(variances > _ROUNDING, variances, 0)
 
 

@@ -12,6 +12,7 @@ from scipy.special import entr
 from .._counts.smoothing import RARE_ROWS, probabilities
 from .._counts.table import Table, dense_counts, take_rows, take_variables, thin, unit_rows
 from .._encoding.columns import Column
+from .._encoding.folds import Folds, Sample
 from .._encoding.grids import recoded
 from .._encoding.training import Training
 from .._graph.constraints import Constraints
@@ -30,7 +31,6 @@ from .._search import iterating, tan
 from .._search.problem import Problem
 from .._search.progress import History, Progress, Run
 from .._search.working import CURRENT, flip_all
-from .folds import Folds, Sample
 from .member import Member, count_member, n_values
 from .monotone import find_pools
 

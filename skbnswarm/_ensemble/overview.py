@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._plot.model_page import Overview, Reading, Setting, edit_lines, reading_of
 from .importance import edge_votes
-from .log_odds import LogOdds, log_odds_of
+from .log_odds import LogOdds
 from .predictor import Model
 from .shares import class_shares
 
@@ -18,12 +18,12 @@ def overview_of(
 ) -> Overview:
     """``sides`` are the pairs of classes whose odds the page shows."""
     n_networks = len(model.members)
-    first = log_odds_of(model, *sides[0])
+    first = LogOdds.of(model, *sides[0])
     return Overview(
         target=model.members[0].columns[-1].name,
         classes=dict(zip(classes, class_shares(model))),
         n_rows=max(counts.sum() for counts in model.members[0].counts),
-        readings=[_reading(log_odds_of(model, *pair), classes) for pair in sides],
+        readings=[_reading(LogOdds.of(model, *pair), classes) for pair in sides],
         edits=edit_lines(
             model.edits, [curve.column for curve in first.curves], classes, first.label
         ),

@@ -1,28 +1,28 @@
 """A fitted estimator's networks, and the one joint score behind all its predictions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .._counts.smoothing import probabilities
-from .._encoding.cells import Raw
 from .._encoding.columns import Column
-from .._encoding.frames import encode
 from .._inference.elimination import Factors, log_joint
 from .._jit import Array
 from .._network.network import BayesianNetwork
-from .._terms.edits import Edit, Edited, check_monotone, cuts_of
+from .._rounds.tables import Tables
+from .._terms.decomposition import Decomposition
 from .._terms.linear import Coinciding
 from .._terms.model import TermModel, log_sum_exp
-from .._terms.term import Axis, Term
+from .._terms.predictor import Predictor
+from .._terms.term import Term
+from .._terms.unknowns import averaging_unknowns
 from .gaussian_factors import GaussianFactors
 from .member import Member, n_values
 from .monotone import find_pools, pool_chances, pooled_table
-from .shares import training_shares
-from .views import Views
+from .shares import member_tallies
 
 _SCORES_PER_PASS = 2**16
 # Stands for an unsmoothed table's 0, so that a row which rules out every class still has scores.
@@ -31,13 +31,12 @@ EDITED_CAVEAT = "This network lacks the model's edits, so its probabilities are 
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """The sum of the members' log-factors. All but the fields is derived on first use.
+class Model(Predictor):
+    """The sum of the members' log-factors.
 
     The nodes are the table's columns, then any latent nodes, then any class.
     """
 
-    kind: ClassVar[str]  # its name in a file
     caveat: ClassVar[str | None] = None  # for a network that is not the whole model
     class_is_root: ClassVar[bool] = True  # and so a parent of every other node
     max_bucket: ClassVar[int | None] = 2**14  # cells, past which unknowns are summed approximately
@@ -47,14 +46,9 @@ class Model:
     best: int = 0
     class_prior: Array | None = None
     n_latent: int = 0
-    directions: Mapping[int, int] = field(default_factory=dict)  # +1 or -1, by monotone column
     gaussian: GaussianFactors | None = None  # added to the mean of the members
-    weighting: str = "counts"  # what the training weights were taken for
+    rounds: Tables | None = None  # likewise
     class_weights: Array | None = None  # the user's weight for each count of a class
-    edits: Sequence[Edit] = field(default=(), kw_only=True)  # applied last, in this order
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @property
     def n_classes(self) -> int:
@@ -85,23 +79,13 @@ class Model:
 
     @property
     def why_not_additive(self) -> str | None:
-        """What keeps the log-odds from being a sum of tables over the columns, if anything does."""
         return "it sums over latent nodes" if self.n_latent else None
-
-    @cached_property
-    def readings(self) -> dict[tuple[int, int], Any]:
-        """Room for what has been worked out about one class against another."""
-        return {}
 
     @property
     def encodings(self) -> list[Sequence[Column]]:
-        """Each member's columns, then those of any Gaussian factors."""
-        last = [] if self.gaussian is None else [self.gaussian.columns]
-        return [member.columns for member in self.members] + last
-
-    @cached_property
-    def views(self) -> Views:
-        return Views.of(self.encodings).with_cuts(cuts_of(self.edits))
+        """Each member's columns, then those of any rounds, then those of any Gaussian factors."""
+        parts = [*self.members, self.rounds, self.gaussian]
+        return [part.columns for part in parts if part is not None]
 
     @cached_property
     def networks(self) -> list[BayesianNetwork]:
@@ -111,24 +95,6 @@ class Model:
             BayesianNetwork(member.columns, member.parents, tables, member.counts, caveat)
             for member, tables in zip(self.members, self.tables)
         ]
-
-    @cached_property
-    def term_model(self) -> TermModel:
-        """What predicts the rows that have no unknown value."""
-        return self.edited.model if self.edits else self._fitted_terms()
-
-    @cached_property
-    def edited(self) -> Edited:
-        terms = self._fitted_terms()
-        shares = training_shares(self)
-        groups = self._fitted_coinciding()
-        return Edited(terms, self.inputs, shares, groups, self.edits, list(self.directions))
-
-    def check_edits(self) -> None:
-        """Refuse edits that break a monotone constraint."""
-        if self.edits and self.directions:
-            log_odds = self.term_model.combined(np.array([[-1.0, 1.0]]))
-            check_monotone(log_odds, self.inputs, self.directions)
 
     def typical_range(self, node: int) -> tuple[float, float]:
         """The medians of a numeric column's lowest and highest bin."""
@@ -140,6 +106,24 @@ class Model:
         """Those in which an unknown value takes a row away from `term_model`."""
         return np.flatnonzero(self._unknown_codes[: len(self.inputs)] >= 0).tolist()
 
+    def importances(self) -> Array:
+        from .importance import feature_importances  # It reads models, and so imports this module.
+
+        return feature_importances(self)
+
+    def _tallies(self) -> list[Mapping[int, Array]]:
+        tallies: list[Mapping[int, Array]] = [
+            dict(enumerate(member_tallies(member))) for member in self.members
+        ]
+        if self.rounds is not None:
+            tallies.append(dict(enumerate(self.rounds.tallies)))
+        if self.gaussian is not None:
+            tallies.append(self.gaussian.tallies)
+        return tallies
+
+    def _fitted_coinciding(self) -> list[Coinciding]:
+        return [] if self.gaussian is None else self._on_states(self.gaussian.coinciding, -1)
+
     def _fitted_terms(self) -> TermModel:
         share = 1 / len(self.members)
         terms = [
@@ -148,18 +132,10 @@ class Model:
             for term in self.member_terms(index).values()
         ]
         return TermModel.of(
-            [*terms, *self.gaussian_terms().values()], self.n_classes, "log_softmax"
+            [*terms, *self.gaussian_terms().values(), *self._rounds.terms],
+            self.n_classes,
+            "log_softmax",
         )
-
-    @property
-    def is_tabular(self) -> bool:
-        """Whether `tables` hold every node."""
-        return True
-
-    def encode(self, raws: Sequence[Raw], n_rows: int) -> Array:
-        """What the methods below take for a table's raw columns: (n_nodes, n_rows)."""
-        absent = [None] * (len(self.views.columns) - len(raws))
-        return encode(self.views.columns, [*raws, *absent], n_rows)
 
     def inferred_contributions(self, codes: Array) -> Array | None:
         """The result of `explain.contributions`, if the tables cannot give it."""
@@ -200,40 +176,50 @@ class Model:
                 terms[node] = Term.of(axes, values)
         return terms
 
+    def round_reasons(self, codes: Array) -> Array:
+        """Each column's Shapley value in the rounds: (n_nodes, n_classes, n_rows)."""
+        reasons = np.zeros((len(codes), self.n_classes, codes.shape[1]))
+        if self.rounds is not None:
+            for column, model in enumerate(self._averaged_round_reasons):
+                reasons[column] = model.predict(codes)
+        return reasons
+
+    def round_means(self, codes: Array) -> Array:
+        """The rounds' mean, shared among the known columns so that a blank row gets the prior."""
+        is_used = np.isin(np.arange(len(codes)), [c for t in self._rounds.terms for c in t.columns])
+        shares = self.is_known(codes) * is_used[:, None] / max(is_used.sum(), 1)
+        return shares[:, None] * self._round_parts.base[:, None]
+
+    @cached_property
+    def _rounds(self) -> TermModel:
+        maps = [by_encoding[len(self.members) :] for by_encoding in self.views.maps]
+        terms = [] if self.rounds is None else self.rounds.on_states([m[0] for m in maps])
+        return TermModel(np.zeros(self.n_classes), terms)
+
+    @cached_property
+    def _round_parts(self) -> Decomposition:
+        return Decomposition(self._rounds, self.shares)
+
+    @cached_property
+    def _averaged_rounds(self) -> TermModel:
+        """Rounds are no distribution to sum out, so they are averaged over an unknown value."""
+        centred = TermModel(-self._round_parts.base, self._rounds.terms)
+        return averaging_unknowns(centred, self.shares)
+
+    @cached_property
+    def _averaged_round_reasons(self) -> list[TermModel]:
+        return [averaging_unknowns(part, self.shares) for part in self._round_parts.shapley_models]
+
     def gaussian_terms(self) -> dict[int, Term]:
         """By column, what the Gaussian factors add to the scores."""
         tables = {} if self.gaussian is None else self.gaussian.tables
         return {node: Term.of([self.axis(-1, node)], table) for node, table in tables.items()}
-
-    def coinciding(self, contrasts: Array) -> list[Coinciding]:
-        """The columns whose Gaussian curves cancel, for these weighted sums of the scores."""
-        groups = self.edited.coinciding if self.edits else self._fitted_coinciding()
-        return [group.combined(contrasts) for group in groups]
-
-    def _fitted_coinciding(self) -> list[Coinciding]:
-        groups = []
-        for group in [] if self.gaussian is None else self.gaussian.coinciding:
-            bins = [self.axis(-1, column).bins for column in group.columns]
-            fitted = [curve[:, states] for curve, states in zip(group.fitted, bins)]
-            shared = [curve[:, states] for curve, states in zip(group.shared, bins)]
-            groups.append(group._replace(fitted=fitted, shared=shared))
-        return groups
-
-    def is_known(self, codes: Array) -> Array:
-        """For each code, whether it is a state: (n_nodes, n_rows)."""
-        return codes < np.array([[column.n_states] for column in self.views.columns])
 
     def gaussian_parts(self, codes: Array) -> Iterator[tuple[Array, list[int], Array]]:
         """Sets of rows, the factors' nodes, and what these add: nodes by classes by rows."""
         if self.gaussian is not None:
             for rows, parts in self.gaussian.parts(self.views.recode(codes, -1)):
                 yield rows, list(self.gaussian.tables), parts
-
-    def axis(self, index: int, node: int) -> Axis:
-        """One member's bin for each of the states that a column is encoded with."""
-        codes = self.views.maps[node][index]
-        bins = np.arange(self.views.columns[node].n_states) if codes is None else codes[:-1]
-        return Axis(node, bins)
 
     def rows_with_unknowns(self, codes: Array) -> Array:
         """The rows in which a value must be summed out."""
@@ -289,6 +275,8 @@ class Model:
         scores = self._member_scores(codes).mean(axis=0)
         for rows, _, parts in self.gaussian_parts(codes):
             scores[:, rows] += parts.sum(axis=0)
+        if self.rounds is not None:
+            scores += self._averaged_rounds.predict(codes) + self.round_means(codes).sum(axis=0)
         return scores
 
     def _member_scores(self, codes: Array) -> Array:

@@ -5,13 +5,14 @@ import numpy as np
 from .._jit import Array
 from .._terms.anova import Anova
 from .._terms.linear import share_equally
+from .._terms.reading import Reading
+from .._terms.term import Term
 from .explain import chain_parts
-from .log_odds import LogOdds
 
 _PARTS_PER_PASS = 2**22
 
 
-def row_reasons(log_odds: LogOdds, codes: Array) -> Array:
+def row_reasons(log_odds: Reading, codes: Array) -> Array:
     """Each column's Shapley value, then the base: (n_columns + 1, n_rows)."""
     model = log_odds.model
     reasons = log_odds.decomposition.reasons(codes)
@@ -23,11 +24,18 @@ def row_reasons(log_odds: LogOdds, codes: Array) -> Array:
     return reasons
 
 
-def _reasons_with_unknowns(log_odds: LogOdds, codes: Array) -> Array:
+def member_terms(log_odds: Reading, index: int) -> dict[int, Term]:
+    """By node, what its factor adds to one member's log-odds."""
+    terms = log_odds.model.member_terms(index)
+    return {node: term.combined(log_odds.contrast) for node, term in terms.items()}
+
+
+def _reasons_with_unknowns(log_odds: Reading, codes: Array) -> Array:
     """The base is what the columns leave over. With nothing known, that is the prior."""
     model = log_odds.model
     summed = model.edited.codes_to_sum(codes) if model.edits else codes
     reasons = _gaussian_reasons(log_odds, summed)
+    reasons += log_odds.contrast[0] @ model.round_reasons(summed)
     for index in range(len(model.members)):
         reasons += _member_reasons(log_odds, index, summed) / len(model.members)
     if model.edits:
@@ -37,7 +45,7 @@ def _reasons_with_unknowns(log_odds: LogOdds, codes: Array) -> Array:
     return reasons
 
 
-def _gaussian_reasons(log_odds: LogOdds, codes: Array) -> Array:
+def _gaussian_reasons(log_odds: Reading, codes: Array) -> Array:
     """What the Gaussian factors add for each known value, less their mean: (n_nodes, n_rows)."""
     contrast = log_odds.contrast[0]
     means = {
@@ -55,7 +63,7 @@ def _gaussian_reasons(log_odds: LogOdds, codes: Array) -> Array:
     return reasons
 
 
-def _member_reasons(log_odds: LogOdds, index: int, codes: Array) -> Array:
+def _member_reasons(log_odds: Reading, index: int, codes: Array) -> Array:
     """One member's reasons: (n_nodes, n_rows).
 
     A table whose columns are all known is split into Shapley values, as usual. Summing out an
@@ -70,7 +78,7 @@ def _member_reasons(log_odds: LogOdds, index: int, codes: Array) -> Array:
     order = member.order()
     chained = log_odds.contrast[0] @ chain_parts(model, index, codes)
     shapley = np.zeros(codes.shape)
-    for node, term in log_odds.member_terms(index).items():
+    for node, term in member_terms(log_odds, index).items():
         anova = Anova(term, log_odds.shares)
         all_known = is_known[list(term.columns)].all(axis=0)
         rows = np.flatnonzero(all_known)

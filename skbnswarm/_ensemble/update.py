@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._counts.table import dense_counts, make_table
+from .._counts.table import Table, dense_counts, make_table
 from .._encoding.cells import Raw
 from .._encoding.columns import Column
 from .._encoding.frames import encode
 from .._encoding.learning import EncodingSettings, grown, moved_codes
+from .._encoding.views import Views
 from .._jit import Array
 from .._limits import check_model, check_table
 from .member import count_cells
 from .predictor import Model
-from .views import Views
 
 
 def updated(
@@ -49,12 +49,14 @@ def updated(
                     earlier = _widened(earlier, axis, old.columns[other], new.columns[other])
             counts.append(dense_counts(table, family) + earlier)
         members[index] = replace(new, counts=counts)
-    if (gaussian := model.gaussian) is not None:
-        n_states = [column.n_states for column in encodings[-1]]
-        gaussian = gaussian.updated(
-            encodings[-1], make_table(views.recode(codes, -1), n_states, weights)
-        )
-    return replace(model, members=members, gaussian=gaussian)
+
+    def batch(index: int) -> Table:
+        n_states = [column.n_states for column in encodings[index]]
+        return make_table(views.recode(codes, index), n_states, weights)
+
+    rounds = model.rounds and model.rounds.updated(encodings[len(members)], batch(len(members)))
+    gaussian = model.gaussian and model.gaussian.updated(encodings[-1], batch(-1))
+    return replace(model, members=members, rounds=rounds, gaussian=gaussian)
 
 
 def _widened(counts: Array, axis: int, old: Column, new: Column) -> Array:

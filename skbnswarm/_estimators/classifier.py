@@ -17,7 +17,7 @@ from .._ensemble.predictor import Model
 from .._ensemble.update import updated
 from .._jit import Array
 from .._search.progress import History, Run
-from .base import NetworkEstimator
+from .network_estimator import NetworkEstimator
 from .parameters import check_parameters
 from .running import RunSettings, running
 from .training import encoding_settings_of

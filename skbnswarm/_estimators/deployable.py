@@ -17,9 +17,6 @@ from .._encoding.cells import is_number
 from .._encoding.columns import unique_label
 from .._encoding.frames import raw_columns
 from .._encoding.labels import encode_labels, read_labels
-from .._ensemble.importance import feature_importances
-from .._ensemble.predictor import Model
-from .._ensemble.shares import training_shares
 from .._export.onnx_graph import build_onnx
 from .._export.portable import Portable
 from .._export.sql import write_sql
@@ -36,16 +33,17 @@ _LEAST_IMPORTANCE = 0.01  # of a column whose change draws a warning
 
 
 class Deployable:
-    """A part of `NetworkEstimator`, which supplies the names below."""
+    """A part of `Estimator`, which supplies the names below."""
 
     classes_: Array
     missing: str
     predict_log_proba: Any
-    _model: Model
+    _model: Any
+    _output_names: Any
     _fitted: Any
     _checked: Any
     _encode: Any
-    _log_odds: Any
+    _reading: Any
     _check_additive: Any
 
     def with_effect(
@@ -84,7 +82,7 @@ class Deployable:
         >>> round(effects["effect"].item(), 6)
         -5.0
         """
-        log_odds = self._log_odds(label, versus)
+        log_odds = self._reading(label, versus)
         node = self._node(column, "column")
         places, effects = read_effects(log_odds.curves[node].column, values)
         return self._edited([SetEffects(node, places, effects, log_odds.label, log_odds.versus)])
@@ -187,7 +185,7 @@ class Deployable:
             raise ValueError(f"table must be a name, or a tuple of schema and name; got {table!r}.")
         explained = {}
         if reasons:
-            decomposition = self._log_odds(label, versus).decomposition
+            decomposition = self._reading(label, versus).decomposition
             names = [column.name for column in portable.columns]
             for name, model in zip(names, decomposition.shapley_models):
                 explained[f"reason {name}"] = averaging_unknowns(
@@ -290,7 +288,7 @@ class Deployable:
             raise ValueError(f"points must be a number, not {points!r}.")
         if not (isinstance(max_bins, int | np.integer) and 2 <= max_bins <= 1000):
             raise ValueError(f"max_bins must be a whole number from 2 to 1000, not {max_bins!r}.")
-        log_odds = self._log_odds(label, versus)
+        log_odds = self._reading(label, versus)
         table = self._checked(X)
         labels = encode_labels(read_labels(y, table.shape[0]), self.classes_)[1]
         rows = np.flatnonzero(np.isin(labels, [log_odds.label, log_odds.versus]))
@@ -348,7 +346,7 @@ class Deployable:
             warnings.filterwarnings("ignore", "Column .* ignored for")  # The frame says it.
             codes = model.encode(raws, table.shape[0])
         has_gap_shares = self.missing == "state"
-        shares = training_shares(model)
+        shares = model.shares
         return drift_frame(model.inputs, shares, raws, codes, has_gap_shares)
 
     def _encode_batch(self, table: Any) -> Array:
@@ -365,8 +363,8 @@ class Deployable:
         changes = list(sudden_changes(model.inputs, raws, codes, model.typical_range))
         if not changes:
             return
-        importances = feature_importances(model)
-        shares = training_shares(model)
+        importances = model.importances()
+        shares = model.shares
         for node, change in changes:
             column = model.inputs[node]
             was_blank = change is None and column.gap and shares[node][-1] > 0.5
@@ -392,7 +390,7 @@ class Deployable:
         required = model.summed_out_columns if unknown == "null" else []
         return Portable(
             columns=model.inputs,
-            model=averaging_unknowns(model.term_model, training_shares(model), required),
-            outputs=list(map(str, self.classes_)),
+            model=averaging_unknowns(model.term_model, model.shares, required),
+            outputs=self._output_names(),
             required=required,
         )

@@ -10,6 +10,7 @@ from .._encoding.training import Training
 from .._ensemble.fitting import fit_ensemble
 from .._ensemble.member_fitting import MemberSettings
 from .._ensemble.predictor import Model
+from .._rounds.networks import RoundSettings
 from .._search.progress import History, Run
 from .classifier import Classifier
 from .monotonic import check_edges, read_directions, warn_of_wrong_signs
@@ -29,6 +30,9 @@ class EnsembleClassifier(Classifier):
 
     def _member_settings(self, training: Training) -> MemberSettings:
         raise NotImplementedError
+
+    def _round_settings(self, settings: MemberSettings) -> RoundSettings | None:
+        return None
 
     def _n_generators(self) -> int:
         return self.n_networks + 1
@@ -50,4 +54,11 @@ class EnsembleClassifier(Classifier):
         settings = replace(self._member_settings(training), directions=directions)
         check_edges(directions, settings.constraints, training.names)
         warn_of_wrong_signs(directions, training)
-        return fit_ensemble(training, settings, run, bool(self.gaussian), self.n_jobs)
+        return fit_ensemble(
+            training,
+            settings,
+            run,
+            bool(self.gaussian),
+            self._round_settings(settings),
+            self.n_jobs,
+        )

@@ -18,8 +18,8 @@ from .._learning.estimation import Estimation, EstimationSettings
 from .._limits import MAX_PSEUDO_COUNT
 from .._saving.model_records import upgrade_pickled_learner
 from .._search.progress import History, Progress, Run
-from .base import NetworkEstimator
 from .continuous_nodes import CONTINUOUS_FEATURES, find_continuous, warn_of_spikes, with_continuous
+from .network_estimator import NetworkEstimator
 from .parameters import (
     CUTS,
     PARAMETERS,

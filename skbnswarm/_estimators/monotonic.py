@@ -18,7 +18,7 @@ _CLEAR_TREND = 3.0  # standard errors
 
 
 def read_directions(given: Any, columns: Sequence[Column]) -> dict[int, int]:
-    """+1 or -1 by position, for the constrained columns. The last of ``columns`` is the class."""
+    """+1 or -1 by position, for the constrained columns. The last of ``columns`` is the target."""
     *inputs, classes = columns
     if given is None:
         return {}
@@ -37,7 +37,7 @@ def read_directions(given: Any, columns: Sequence[Column]) -> dict[int, int]:
                 "booleans or an ordered categorical, so that its values have an order."
             )
     directions = {node: int(sign) for node, sign in sorted(signs.items()) if sign}
-    if directions and classes.n_states != 2:
+    if directions and not isinstance(classes, Bins) and classes.n_states != 2:
         raise ValueError(f"monotonic_cst needs two classes, but y has {classes.n_states}.")
     return directions
 

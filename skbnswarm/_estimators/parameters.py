@@ -150,6 +150,11 @@ PARAMETERS: dict[str, Parameter] = {
         "networks by held-out predictions. They add to the columns' effects, and are no part "
         "of ``network_``. It needs ``node_weights``.",
     ),
+    "n_rounds": (
+        whole(0, 1000),
+        "The most rounds of small tables that are fitted to what the held-out scores leave "
+        "unexplained. Unseen rows decide how many are kept. It needs ``node_weights``.",
+    ),
     "n_networks": (
         whole(1, 1000),
         "The size of the ensemble, whose log-probabilities are averaged.",

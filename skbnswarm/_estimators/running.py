@@ -25,20 +25,25 @@ class RunSettings:
 
 
 @contextmanager
-def running(name: str, settings: RunSettings, n_networks: int) -> Iterator[Run]:
+def running(
+    name: str, settings: RunSettings, n_generators: int, n_searches: int | None = None
+) -> Iterator[Run]:
+    """The progress bar expects one search per generator, unless ``n_searches`` says otherwise."""
     started, seed = time.time(), settings.random_state
     deadline = started + (settings.max_time or math.inf)
     budget = Budget(settings.max_iter, settings.n_iter_no_change, started, deadline)
     if not isinstance(seed, int | np.integer):
         seed = check_random_state(seed).randint(2**31 - 1)
-    rngs = [np.random.default_rng([int(seed), index]) for index in range(n_networks)]
+    rngs = [np.random.default_rng([int(seed), index]) for index in range(n_generators)]
     with ExitStack() as stack:
         stack.callback(budget.cancelled.append, True)
         bar = None
         if settings.verbose:
             from tqdm.auto import tqdm
 
-            bar = stack.enter_context(tqdm(total=n_networks * budget.max_iter, desc=name))
+            bar = stack.enter_context(
+                tqdm(total=(n_searches or n_generators) * budget.max_iter, desc=name)
+            )
         yield Run(budget, rngs, bar)
         if bar is not None:
             bar.total = bar.n  # The search may have stopped early.

@@ -10,6 +10,7 @@ import numpy as np
 from .._counts.table import Table
 from .._encoding.training import Training
 from .._ensemble.member_fitting import MemberSettings
+from .._rounds.networks import RoundSettings
 from .._search.iterating import Swarm
 from .._search.osi_batches import OverlappingSwarms
 from .._search.problem import Problem
@@ -46,6 +47,7 @@ _PUBLISHED: dict[str, Any] = {
     "smoothing": 1.0,
     "node_weights": False,
     "gaussian": False,
+    "n_rounds": 0,
     "n_networks": 1,
     "binning": "quantile",
     "n_bins": 5,
@@ -63,6 +65,7 @@ def _most_classes(table: Table) -> int:
 
 class _SwarmClassifier(EnsembleClassifier):
     fitness: str
+    n_rounds: int
     max_parents: int | None
     required_edges: Any
     forbidden_edges: Any
@@ -102,6 +105,20 @@ class _SwarmClassifier(EnsembleClassifier):
     def _run_settings(self) -> RunSettings:
         stopping = self.max_iter, self.n_iter_no_change, self.max_time
         return RunSettings(*stopping, self.random_state, self.verbose)
+
+    def _round_settings(self, settings: MemberSettings) -> RoundSettings | None:
+        if not self.n_rounds:
+            return None
+        return RoundSettings(
+            self.n_rounds,
+            n_networks=2,
+            strength=0.4,
+            table_cost=1.0,
+            constraints=settings.constraints,
+            directions=settings.directions,
+            fineness=0.2,
+            fewest_rows=20,
+        )
 
     def _most_rows(self, table: Table) -> int | None:
         if self.max_samples != "auto":
@@ -152,6 +169,7 @@ class OSIBayesClassifier(_SwarmClassifier):
     max_parents: int | None = 4
     node_weights: bool = True
     gaussian: bool = True
+    n_rounds: int = 12
     class_prior: Any = None
     monotonic_cst: Any = None
     # What you know of the graph
@@ -237,6 +255,7 @@ class PSOBayesClassifier(_SwarmClassifier):
     max_parents: int | None = 4
     node_weights: bool = True
     gaussian: bool = True
+    n_rounds: int = 12
     class_prior: Any = None
     monotonic_cst: Any = None
     # What you know of the graph

@@ -11,14 +11,15 @@ from .._limits import MAX_STATES
 
 def encoding_settings_of(estimator: Any, names: Sequence[str]) -> EncodingSettings:
     """The estimator's encoding parameters, with columns found by position."""
-    binning = estimator.binning
+    binning = getattr(estimator, "binning", "quantile")
+    n_bins = getattr(estimator, "n_bins", "auto")
     cuts = {}
     if isinstance(binning, Mapping):
         cuts = {find_node(key, names, "binning"): points for key, points in binning.items()}
         binning = type(estimator).binning
     return EncodingSettings(
         binning,
-        None if estimator.n_bins == "auto" else int(estimator.n_bins),
+        None if n_bins == "auto" else int(n_bins),
         int(estimator.max_categories or MAX_STATES + 1),
         estimator.missing == "state",
         find_columns(estimator.categorical_features, names, "categorical_features"),

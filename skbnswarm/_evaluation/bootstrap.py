@@ -14,10 +14,10 @@ from sklearn.utils import check_random_state
 
 from .._encoding.columns import Bins
 from .._encoding.matching import listing
-from .._estimators.base import NetworkEstimator
 from .._estimators.classifier import Classifier
 from .._estimators.constraints import find_edges
 from .._estimators.learner import Learner
+from .._estimators.network_estimator import NetworkEstimator
 from .._estimators.training import find_node
 from .._jit import Array
 from .._network.consensus import MAJORITY, orient, read_votes

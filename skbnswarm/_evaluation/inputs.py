@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from .._encoding.cells import to_scalar
 from .._encoding.columns import Categories
-from .._estimators.base import NetworkEstimator
+from .._estimators.network_estimator import NetworkEstimator
 from .._jit import Array
 from .seeds import seeded
 from .wrappers import innermost

@@ -31,7 +31,7 @@ _STRIP = 0.16  # of a chart's height, for the rows' distribution
 _INK = "#1f2933"
 
 
-def draw_effects(panels: Sequence[Curve | Surface], title: str) -> Any:
+def draw_effects(panels: Sequence[Curve | Surface], title: str, unit: str) -> Any:
     """A figure with one chart for each, on one scale."""
     n_across = min(len(panels), 3 if len(panels) in (5, 6, 9) else 4)
     n_down = math.ceil(len(panels) / n_across)
@@ -45,10 +45,10 @@ def draw_effects(panels: Sequence[Curve | Surface], title: str) -> Any:
         ax = figure.add_subplot(n_down, n_across, place + 1)
         ax.tick_params(labelsize="small")
         if isinstance(panel, Surface):
-            _draw_surface(ax, panel, depth)
+            _draw_surface(ax, panel, depth, unit)
         else:
             _draw_curve(ax, panel, reach)
-            ax.set_ylabel("" if place % n_across else "log-odds")
+            ax.set_ylabel("" if place % n_across else unit)
     figure.suptitle(printable(title, int(10 * size[0]), lines=2), **LITERAL)
     return figure
 
@@ -115,7 +115,7 @@ def _mark_overflow(ax: Any, place: float, effect: float, reach: float) -> None:
     ax.annotate(f"{effect:+.1f}", (place, side * reach), (0, -9 * side), **text)
 
 
-def _draw_surface(ax: Any, surface: Surface, depth: float) -> None:
+def _draw_surface(ax: Any, surface: Surface, depth: float, unit: str) -> None:
     colours = require("matplotlib.colors", "plot").LinearSegmentedColormap.from_list(
         "effects", [LOWERS, "white", RAISES]
     )
@@ -123,7 +123,7 @@ def _draw_surface(ax: Any, surface: Surface, depth: float) -> None:
     up, rows = _lay_out(ax.yaxis, surface.second)
     values = surface.values[np.ix_(columns, rows)].T
     mesh = ax.pcolormesh(across, up, values, cmap=colours, vmin=-depth, vmax=depth)
-    ax.figure.colorbar(mesh, ax=ax, label="added log-odds", extend="both")
+    ax.figure.colorbar(mesh, ax=ax, label=f"added {unit}", extend="both")
 
 
 def _lay_out(axis: Any, curve: Curve) -> tuple[Array, Array]:

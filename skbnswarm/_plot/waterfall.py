@@ -15,9 +15,15 @@ _MOST_STEPS = 15
 
 
 def draw_waterfall(
-    labels: Sequence[str], steps: Array, base: float, title: str, scale: str, ax: Any = None
+    labels: Sequence[str],
+    steps: Array,
+    base: float,
+    title: str,
+    scale: str,
+    ax: Any = None,
+    is_log_odds: bool = True,
 ) -> Any:
-    """Steps in log-odds, the largest first and the smallest pooled."""
+    """Steps in log-odds or in a target's units, the largest first and the smallest pooled."""
     order = np.argsort(-np.abs(steps), kind="stable")
     shown = order if len(order) <= _MOST_STEPS else order[: _MOST_STEPS - 1]
     names = [printable(labels[step], 44) for step in shown]
@@ -36,11 +42,16 @@ def draw_waterfall(
         ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
         ax.spines[["top", "right"]].set_visible(False)
     bars = ax.barh(range(1, last), sizes, 0.7, left=levels[:-1], color=colours)
-    ax.bar_label(bars, [f"{size:+.2f}" for size in sizes], padding=3, fontsize="small")
+    ax.bar_label(
+        bars,
+        [f"{size:+.2f}" if is_log_odds else amount(size, "+") for size in sizes],
+        padding=3,
+        fontsize="small",
+    )
     ax.vlines(levels, range(last), range(1, last + 1), color=NEUTRAL, linewidth=0.8, zorder=0)
     for place, level in (0, base), (last, levels[-1]):
         ax.plot(level, place, "o", color="black")
-        text = percent(expit(level))
+        text = percent(expit(level)) if is_log_odds else amount(level)
         ax.annotate(text, (level, place), (7, 0), textcoords="offset points", va="center")
     ax.set_yticks(range(last + 1), ["base", *names, "this row"], **LITERAL)
     ax.set_ylim(last + 0.7, -0.7)
@@ -49,3 +60,8 @@ def draw_waterfall(
     ax.set_xlabel(printable(scale, 60, lines=2), **LITERAL)
     ax.set_title(printable(title, 60, lines=2), **LITERAL)
     return ax
+
+
+def amount(number: float, sign: str = "") -> str:
+    """Three digits or a whole number, with no exponent unless it is extreme."""
+    return f"{number:{sign},.0f}" if 100 <= abs(number) < 1e12 else f"{number:{sign}.3g}"

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.base import History, NetworkEstimator, histories_of, model_of, restore
+from .._estimators.base import Estimator, History, histories_of, model_of, restore
 from .._estimators.learner import Learner
+from .._estimators.regressor import OSIBayesRegressor
 from .._jit import Array
 from .checks import NewerFileError, expect, read_fields
 from .container import Arrays
@@ -30,7 +31,7 @@ def write_estimator(estimator: Any) -> tuple[dict[str, Any], list[Array]]:
     return record, [*counts, *histories]
 
 
-def read_estimator(kind: Any, record: Any, arrays: Arrays) -> NetworkEstimator:
+def read_estimator(kind: Any, record: Any, arrays: Arrays) -> Estimator:
     parameters, classes, named, model = read_fields(
         record, "an estimator", parameters=dict, classes=(dict, type(None)), named=bool, model=dict
     )
@@ -43,8 +44,13 @@ def read_estimator(kind: Any, record: Any, arrays: Arrays) -> NetworkEstimator:
     classes = None if classes is None else _read_classes(classes)
     model = read_model(model, arrays, 0 if classes is None else len(classes))
     suits = (model.kind == "network") == isinstance(estimator, Learner)
+    suits &= (model.kind == "regression") == isinstance(estimator, OSIBayesRegressor)
     expect(suits, f"its model is not of the kind that {kind.__name__} learns")
-    histories = [_read_history(arrays) for _ in model.members]
+    histories: list[History] = []
+    while arrays.left:
+        histories.append(_read_history(arrays))
+    is_complete = model.kind == "regression" or len(histories) == len(model.members)
+    expect(is_complete, "each network needs one history")
     return restore(estimator, model, histories, classes, named)
 
 

@@ -17,6 +17,7 @@ from .._ensemble.predictor import Model
 from .._jit import Array
 from .._limits import MAX_PSEUDO_COUNT, MAX_STATES, check_limit
 from .._nodes.coded import from_table
+from .._rounds.model import RegressionModel
 from .checks import NUMBER, are_indices, expect, read_fields
 from .column_records import from_record, to_record
 from .container import MAX_CELLS, Arrays, pack, unpack_bytes
@@ -31,18 +32,19 @@ from .network_records import (
     write_conditionals,
 )
 from .old_releases import ADDED_FIELDS, PickledModel
+from .table_records import read_regression, read_tables, write_regression, write_tables
 
 KINDS = {kind.kind: kind for kind in (ProductModel, MixtureModel, NetworkModel)}
 _MAX_WEIGHT = 1e6
 
 
-def pack_model(model: Model) -> bytes:
+def pack_model(model: Any) -> bytes:
     """The model alone, in the file format, as pickles carry it."""
     record, arrays = write_model(model)
-    return pack({"n_classes": model.n_classes, "model": record}, arrays)
+    return pack({"n_classes": getattr(model, "n_classes", 0), "model": record}, arrays)
 
 
-def unpack_model(data: bytes | PickledModel) -> Model:
+def unpack_model(data: bytes | PickledModel) -> Any:
     """The model that a pickle carries."""
     if isinstance(data, PickledModel):
         return data.rebuilt(KINDS)
@@ -50,7 +52,16 @@ def unpack_model(data: bytes | PickledModel) -> Model:
     return read_model(content["model"], arrays, content["n_classes"])
 
 
-def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
+def write_model(model: Model | RegressionModel) -> tuple[dict[str, Any], list[Array]]:
+    is_regression_model = isinstance(model, RegressionModel)
+    write: Any = write_regression if is_regression_model else _write_networks
+    record, arrays = write(model)
+    if model.edits:
+        record["edits"] = write_edits(model.edits)
+    return record, arrays
+
+
+def _write_networks(model: Model) -> tuple[dict[str, Any], list[Array]]:
     # Columns compare by identity, so those that members share are written once.
     columns = dict.fromkeys(column for encoding in model.encodings for column in encoding)
     places = {column: place for place, column in enumerate(columns)}
@@ -80,8 +91,12 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
         "rising": [node for node, sign in model.directions.items() if sign > 0],
         "falling": [node for node, sign in model.directions.items() if sign < 0],
         "gaussian": gaussian,
+        "rounds": None,
     }
     arrays = [*(counts for member in model.members for counts in member.counts), *gaussian_arrays]
+    if model.rounds is not None:
+        record["rounds"], round_arrays = write_tables(model.rounds, places)
+        arrays += round_arrays
     if isinstance(model, NetworkModel):
         nodes = sorted(model.conditionals.items())
         forms, node_arrays = write_conditionals(conditional for _, conditional in nodes)
@@ -90,15 +105,16 @@ def write_model(model: Model) -> tuple[dict[str, Any], list[Array]]:
             for (node, conditional), form in zip(nodes, forms)
         ]
         arrays += node_arrays
-    if model.edits:
-        record["edits"] = write_edits(model.edits)
     return record, arrays
 
 
-def read_model(record: Any, arrays: Arrays, n_classes: int) -> Model:
+def read_model(record: Any, arrays: Arrays, n_classes: int) -> Any:
     record = dict(record)
     listed = record.pop("conditionals", None)
     edits = record.pop("edits", [])
+    if record.get("kind") == RegressionModel.kind:
+        expect(listed is None and not n_classes, "a regressor has neither classes nor nodes")
+        return with_edits(read_regression(record, arrays), edits, 1)
     model = _read_counted(record, arrays, n_classes)
     if isinstance(model, NetworkModel):
         return with_edits(_with_conditionals(model, listed, arrays), edits, n_classes)
@@ -157,9 +173,10 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
         gaussian=(dict, NoneType),
         weighting=str,
         class_weights=(list, NoneType),
+        rounds=(dict, NoneType),
     )
     kind, smoothing, best, prior, records, listed, n_latent, rising, falling, factors = fields[:10]
-    weighting, class_weights = fields[10:]
+    weighting, class_weights, rounds = fields[10:]
     expect(weighting in ("counts", "importance"), "the weighting is of no known kind")
     if class_weights is not None:
         class_weights = _numbers(class_weights, n_classes, "the class weights", 1e30)
@@ -171,7 +188,9 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
     columns = [from_record(column) for column in records]
     members = [_read_member(member, columns, arrays, n_classes) for member in listed]
     gaussian = read_factors(factors, columns, arrays, n_classes)
-    _check_columns([part.columns for part in (*members, gaussian) if part], n_classes)
+    expect(rounds is None or kind == "product", "it cannot have rounds")
+    rounds = None if rounds is None else read_tables(rounds, columns, arrays, n_classes)
+    _check_columns([part.columns for part in (*members, rounds, gaussian) if part], n_classes)
     most_latent = len(members[0].columns) - bool(n_classes) - 1 if kind == "network" else 0
     expect(0 <= n_latent <= most_latent, "the number of latent nodes is out of range")
     if kind == "network":
@@ -191,7 +210,16 @@ def _read_counted(record: Any, arrays: Arrays, n_classes: int) -> Model:
     expect(not gaussian or kind == "product", "it cannot have Gaussian factors")
     gaussian = gaussian and replace(gaussian, directions=directions)
     return KINDS[kind](
-        members, smoothing, best, prior, n_latent, directions, gaussian, weighting, class_weights
+        members,
+        smoothing,
+        best,
+        prior,
+        n_latent,
+        gaussian,
+        rounds,
+        class_weights,
+        directions=directions,
+        weighting=weighting,
     )
 
 

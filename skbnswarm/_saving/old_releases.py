@@ -15,14 +15,14 @@ from typing import Any
 ADDED_FIELDS: dict[str, dict[str, Any]] = {
     "model": {
         **{"n_latent": 0, "rising": [], "falling": [], "gaussian": None},  # since format 2
-        **{"weighting": "counts", "class_weights": None},  # since format 3
+        **{"weighting": "counts", "class_weights": None, "rounds": None},  # since format 3
     },
     "network": {"forms": None},  # since format 3
     "categories": {"ordered": False},  # since format 3
     "member": {"rare_rows": 0.0, "naive_weights": None},  # since format 3
 }
 # Likewise for the estimators that have these parameters, so that a refit runs the same algorithm.
-_ADDED_PARAMETERS = {"weighting": "counts", "families": "table"}
+_ADDED_PARAMETERS = {"weighting": "counts", "families": "table", "n_rounds": 0}
 
 # The private names in released pickles, and where each class is now. Both are within skbnswarm.
 PICKLED_CLASSES = {

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .._estimators.base import NetworkEstimator
+from .._estimators.base import Estimator
 from .._files import replacing
 from .._network.network import BayesianNetwork, record_of
 from .._version import __version__
@@ -122,4 +122,4 @@ def _build(header: bytes, data: bytes, name: str) -> Any:
 def _public_class(name: str) -> type | None:
     """Files use public names, which outlast any rearrangement of the private modules."""
     _, found = public_class(name) or ("", object)
-    return found if issubclass(found, NetworkEstimator | BayesianNetwork) else None
+    return found if issubclass(found, Estimator | BayesianNetwork) else None

@@ -8,6 +8,7 @@ from numba.extending import overload
 from .._graph.families import family_key
 from .._jit import TWIN_OPTIONS, Array, kernel
 from .family_scores import Scorer, family_score, recall
+from .residuals import ResidualFitness, evaluate_residuals
 from .rows import RowFitness, evaluate_rows
 
 
@@ -17,7 +18,7 @@ class EdgeFitness(NamedTuple):
     information: Array
 
 
-Fitness = Scorer | RowFitness | EdgeFitness
+Fitness = Scorer | RowFitness | EdgeFitness | ResidualFitness
 
 
 @kernel
@@ -43,6 +44,7 @@ _KERNELS: dict[type, Any] = {
     Scorer: _evaluate_families,
     RowFitness: evaluate_rows,
     EdgeFitness: _evaluate_edges,
+    ResidualFitness: evaluate_residuals,
 }
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._encoding.columns import Column
 from .._jit import Array
 
 _OPPOSED = -0.8  # Two curves cancel if their correlation over the rows is below this,
@@ -24,6 +25,11 @@ class Variable(NamedTuple):
 
     def of(self, codes: Array) -> Array:
         return np.append(self.values, 0)[codes[self.node]]
+
+    def trend(self, columns: Sequence[Column]) -> float:
+        """How far it rises from the column's first value to its last."""
+        column = columns[self.node]
+        return self.values[column.n_states - column.gap - 1] - self.values[0]
 
 
 def values_of(variables: Sequence[Variable], codes: Array) -> Array:

@@ -50,6 +50,16 @@ class Term(NamedTuple):
         """With outputs that are weighted sums of these. ``weights`` is (n_new, n_outputs)."""
         return Term(self.axes, np.tensordot(weights, self.values, 1))
 
+    def in_runs(self) -> "Term":
+        """The same table with bins that rise with the states, by repeating any that recur."""
+        axes = []
+        values = self.values
+        for position, (column, bins) in enumerate(self.axes):
+            starts_run = np.append(True, bins[1:] != bins[:-1])
+            axes.append(Axis(column, np.cumsum(starts_run) - 1))
+            values = values.take(bins[starts_run], axis=position + 1)
+        return Term(axes, values)
+
     def at(self, states: Sequence[Array]) -> Array:
         """The values for every combination of these states, given as one array per axis."""
         values = self.values

@@ -13,8 +13,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from skbnswarm import IBPSOStructureLearner, OSIBayesClassifier, TANClassifier, load, save
 from skbnswarm._counts.table import make_table
 from skbnswarm._encoding import twins
+from skbnswarm._encoding.folds import Folds
 from skbnswarm._encoding.weighting import Weighting
-from skbnswarm._ensemble.folds import Folds
 
 
 def osi(**parameters):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._encoding.binning import common_grid, recoding
-from .._encoding.columns import Bins, Column
-from .._encoding.learning import shared
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
+from .binning import common_grid, recoding
+from .columns import Bins, Column
+from .learning import shared
 
 
 @dataclass(frozen=True)

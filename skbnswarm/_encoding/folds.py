@@ -4,13 +4,13 @@ The rows are dealt into 16 parts, and each network holds out a quarter of the pa
 four networks holds out each part once. The rows of one group always share a part.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._counts.table import Table, distinct, row_hashes, take_rows
-from .._encoding.weighting import Weighting
 from .._jit import Array
+from .weighting import Weighting
 
 N_FOLDS = 4
 _N_PARTS = 16
@@ -22,9 +22,17 @@ class Sample:
 
     table: Table
     parts: Array  # (n_rows,)
+    removed: Array  # (n_rows,): the share of a row's weight that is one observation
+    thinned: Array  # (n_rows,): the weights once each group is thinned to independent rows
 
     def take(self, rows: Array) -> "Sample":
-        return Sample(take_rows(self.table, rows, self.table.weights[rows]), self.parts[rows])
+        table = take_rows(self.table, rows, self.table.weights[rows])
+        return Sample(table, self.parts[rows], self.removed[rows], self.thinned[rows])
+
+    def independent(self) -> "Sample":
+        """Only the rows that thinning keeps."""
+        thinned = replace(self, table=self.table._replace(weights=self.thinned))
+        return thinned if self.thinned.all() else thinned.take(np.flatnonzero(self.thinned))
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Folds:
 
     table: Table  # in an order that depends only on what the rows hold
     groups: Array | None  # (n_rows,)
-    correlation: float  # within a group
+    weighting: Weighting
     rows: Array  # (n_pieces,)
     parts: Array  # (n_pieces,)
     weights: Array  # (n_pieces,)
@@ -53,7 +61,7 @@ class Folds:
         if groups is not None:
             firsts = np.searchsorted(groups, np.arange(groups[-1] + 1))
             parts = _deal(strata[firsts], rng)[groups]
-            return cls(table, groups, weighting.correlation, rows, parts, table.weights)
+            return cls(table, groups, weighting, rows, parts, table.weights)
 
         is_whole = (table.weights <= 1) | weighting.whole_rows
         whole = rows[is_whole]
@@ -66,7 +74,7 @@ class Folds:
         return cls(
             table,
             None,
-            0.0,
+            weighting,
             np.append(whole, heavy[places]),
             np.append(_deal(strata[whole], rng), parts),
             np.append(table.weights[whole], weights),
@@ -86,34 +94,45 @@ class Folds:
         return is_held_out
 
     def training_rows(self, is_held_out: Array | None, rng: np.random.Generator) -> Table:
-        """The rows of the other parts, thinned within each group until they are independent.
-
-        A search leaves out one row at a time, which the rest of its group would give away.
-        """
+        """The rows of the other parts, thinned within each group."""
         weights = self.table.weights
         if is_held_out is not None:
             weights = np.bincount(self.rows, self.weights * ~is_held_out[self.parts])
-        if self.groups is not None:
-            groups = self.groups
-            sizes = np.bincount(groups)
-            n_kept = np.rint(sizes / (1 + self.correlation * (sizes - 1)))
-            shuffled = np.lexsort([rng.random(len(groups)), groups])
-            ranks = np.arange(len(groups)) - (np.cumsum(sizes) - sizes)[groups]
-            kept = np.zeros(len(groups))
-            kept[shuffled] = weights[shuffled] * (ranks < n_kept[groups])
-            scales = np.bincount(groups, weights) / np.maximum(np.bincount(groups, kept), 1e-300)
-            weights = (kept * scales[groups]).round(6)
+        weights = self._thinned(weights, rng)
         rows = np.flatnonzero(weights)
         return take_rows(self.table, rows, weights[rows]) if len(rows) else self.table
 
-    def sample(self, most: int, rng: np.random.Generator) -> Sample:
-        """At most about so many of the pieces, sorted by the last variable."""
+    def sample(self, most: int | None, rng: np.random.Generator) -> Sample:
+        """At most so many of the pieces, sorted by the last variable."""
         pieces = np.arange(len(self.rows))
-        if len(pieces) > most:
+        if most is not None and len(pieces) > most:
             pieces = np.sort(rng.choice(len(pieces), most, replace=False, shuffle=False))
         pieces = pieces[np.argsort(self.table.codes[-1, self.rows[pieces]], kind="stable")]
-        table = take_rows(self.table, self.rows[pieces], self.weights[pieces])
-        return Sample(table, self.parts[pieces])
+        weights = self.weights[pieces]
+        removed = np.ones(len(pieces)) if self.weighting.whole_rows else np.minimum(1 / weights, 1)
+        return Sample(
+            take_rows(self.table, self.rows[pieces], weights),
+            self.parts[pieces],
+            removed.astype(np.float32),
+            self._thinned(self.weights, rng)[pieces],
+        )
+
+    def _thinned(self, weights: Array, rng: np.random.Generator) -> Array:
+        """Each group's weight, given to as many of its rows as it is worth.
+
+        A search leaves out one row at a time, which the rest of its group would give away.
+        """
+        groups = self.groups
+        if groups is None:
+            return weights
+        sizes = np.bincount(groups)
+        n_kept = np.rint(sizes / (1 + self.weighting.correlation * (sizes - 1)))
+        shuffled = np.lexsort([rng.random(len(groups)), groups])
+        ranks = np.arange(len(groups)) - (np.cumsum(sizes) - sizes)[groups]
+        kept = np.zeros(len(groups))
+        kept[shuffled] = weights[shuffled] * (ranks < n_kept[groups])
+        scales = np.bincount(groups, weights) / np.maximum(np.bincount(groups, kept), 1e-300)
+        return (kept * scales[groups]).round(6)
 
 
 def _deal(strata: Array, rng: np.random.Generator) -> Array:

@@ -1,0 +1,1 @@
+"""Rounds of small networks, fitted to what the held-out scores leave unexplained."""

@@ -1,0 +1,183 @@
+"""Fit the rounds, for any loss, and let unseen rows decide how many of them are believed."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import nnls
+
+from .._jit import Array
+from .._scoring.residuals import Axes, Targets, add_level, make_levels
+from .._search.progress import History, Run
+from .._terms.term import Axis, Term
+from .losses import Loss
+from .networks import Binner, Network, RoundSettings, search_network
+
+_F = np.float32
+_STEP = 0.35  # of the way to a round's best weights
+_UNSEEN_PARTS = 3  # of 16
+_PATIENCE = 3  # rounds without a gain; one fewer before the first gain
+_LEAST_GAIN = 0.001  # of the loss
+_LEAST_Z = 0.5  # Unseen rows must gain a nat, and so many standard errors, for rounds to count.
+_ROWS_PER_PRODUCT = 2**14
+_MOST_REFITTED_ROWS = 50_000  # Among more, the rows that judge the rounds are too few to miss.
+
+
+class Start(NamedTuple):
+    """The rows, and the held-out scores of the model that the rounds are added to."""
+
+    scores: Array  # (n_outputs, n_rows)
+    weights: Array  # (n_rows,)
+    removed: Array  # (n_rows,): the share of a row's weight that is one observation
+    parts: Array  # (n_rows,): from 0 to 15, alike within a group
+    relevance: Array  # (n_columns,): how much each matters so far
+
+
+class FittedRounds(NamedTuple):
+    terms: list[Term]
+    scores: Array  # held out, as in `Start`
+    n_rounds: int
+    histories: list[History]  # of every network that was searched
+
+
+def fit_rounds(
+    binner: Binner,
+    loss: Loss,
+    start: Start,
+    settings: RoundSettings,
+    run: Run,
+    rng: np.random.Generator,
+    n_jobs: int | None = None,
+) -> FittedRounds:
+    """Add rounds until the unseen rows stop gaining. Then refit the believed ones to every row."""
+    is_long = len(start.weights) > _MOST_REFITTED_ROWS
+    is_unseen = start.parts < (1 if is_long else _UNSEEN_PARTS)
+    weights = start.weights * ~is_unseen
+    unseen_weights = start.weights[is_unseen]
+    if not (weights.any() and unseen_weights.any() and len(settings.constraints.active)):
+        return FittedRounds([], start.scores, 0, [])
+    seen = np.flatnonzero(weights)
+    scores = start.scores
+    first_losses = loss.losses(scores)[is_unseen]
+    relevance = start.relevance / (start.relevance.sum() or 1)
+    best = FittedRounds([], scores, 0, [])
+    best_gain = 0.0
+    patience = _PATIENCE - 1
+    rounds: list[list[Network]] = []
+    terms: list[Term] = []
+    while len(rounds) < min(settings.n_rounds, best.n_rounds + patience):
+        if not run.progress().in_time():
+            break
+        targets = _targets(loss, scores, weights, start.removed)
+        dispersion = loss.dispersion(scores, weights)
+        searches = [run.progress() for _ in range(settings.n_networks)]
+        arguments = binner, relevance, targets, seen, dispersion, settings
+        jobs = list(zip(rng.spawn(settings.n_networks), searches))
+        networks = Parallel(n_jobs, require="sharedmem")(
+            delayed(search_network)(*arguments, *job) for job in jobs
+        )
+        best.histories.extend(search.history for search in searches)
+        new_terms, step = _take_step(binner, networks, targets, dispersion, settings)
+        rounds.append(networks)
+        terms = terms + new_terms
+        scores = scores + step
+        relevance = _revised(relevance, networks)
+        gains = first_losses - loss.losses(scores)[is_unseen]
+        gain = gains @ unseen_weights
+        spread = (gains - gain / unseen_weights.sum()) ** 2 * start.removed[is_unseen]
+        if gain > best_gain + _LEAST_GAIN * abs(first_losses @ unseen_weights - best_gain):
+            best_gain = gain
+            patience = _PATIENCE + len(rounds) - best.n_rounds
+            if gain > dispersion + _LEAST_Z * math.sqrt(spread @ unseen_weights**2):
+                best = FittedRounds(terms, scores, len(rounds), best.histories)
+                patience = _PATIENCE
+    if is_long:
+        return best
+
+    scores = start.scores
+    terms = []
+    for networks in rounds[: best.n_rounds]:
+        targets = _targets(loss, scores, start.weights, start.removed)
+        dispersion = loss.dispersion(scores, start.weights)
+        new_terms, step = _take_step(binner, networks, targets, dispersion, settings)
+        terms += new_terms
+        scores = scores + step
+    return best._replace(terms=terms, scores=scores)
+
+
+def _targets(loss: Loss, scores: Array, weights: Array, removed: Array) -> Targets:
+    gradients, hessians = loss.derivatives(scores)
+    return Targets((gradients * weights).astype(_F), (hessians * weights).astype(_F), removed)
+
+
+def _revised(relevance: Array, networks: Sequence[Network]) -> Array:
+    gains = np.zeros(len(relevance))
+    for network in networks:
+        gains[network.nodes] += network.gains
+    return 0.7 * relevance + 0.3 * gains / (gains.sum() or 1)
+
+
+def _take_step(
+    binner: Binner,
+    networks: Sequence[Network],
+    targets: Targets,
+    dispersion: float,
+    settings: RoundSettings,
+) -> tuple[list[Term], Array]:
+    """A round's terms, and what they add to the held-out scores."""
+    n_tables = sum(len(network.families) for network in networks)
+    blocks = np.empty((n_tables, *targets.gradients.shape), dtype=_F)
+    terms: list[Term] = []
+    for network in networks:
+        if network.families:
+            axes = binner.axes(network, slice(None))
+            terms += _fill_tables(network, axes, targets, settings, blocks[len(terms) :])
+    if not terms:
+        return [], np.zeros(targets.gradients.shape)
+    weights = _STEP * _weigh(blocks, targets, dispersion, settings)
+    step = np.einsum("t,tor->or", weights.astype(_F), blocks)
+    kept = [Term(t.axes, weight * t.values) for t, weight in zip(terms, weights) if weight]
+    return kept, step
+
+
+def _fill_tables(
+    network: Network, axes: Axes, targets: Targets, settings: RoundSettings, blocks: Array
+) -> list[Term]:
+    """The network's tables over every row. Their held-out values go into ``blocks``."""
+    shapes = [axes.n_bins[family].tolist() for family in network.families]
+    most_parents = max(map(len, shapes)) - 1
+    most_cells = max(map(math.prod, shapes))
+    levels = make_levels(axes, targets, settings.strength, most_parents, most_cells, True)
+    terms = []
+    for family, shape, block in zip(network.families, shapes, blocks):
+        for depth, node in enumerate(family):
+            add_level(levels, depth, node)
+        block[:] = levels.held_out[len(family)]
+        values = levels.values[len(family), :, : math.prod(shape)].reshape(-1, *shape)
+        values = values[(slice(None), *(slice(network.bins[node][-1]) for node in family))].copy()
+        for position, node in enumerate(family):
+            if axes.signs[node]:
+                # Pooling along one column may have left small faults along another.
+                line = np.moveaxis(values, position + 1, 0)[: axes.n_ordered[node]]
+                (np.maximum if axes.signs[node] > 0 else np.minimum).accumulate(line, out=line)
+        term_axes = [Axis(int(network.nodes[node]), network.bins[node][:-1]) for node in family]
+        terms.append(Term.of(term_axes, values).in_runs())
+    return terms
+
+
+def _weigh(blocks: Array, targets: Targets, dispersion: float, settings: RoundSettings) -> Array:
+    """Non-negative weights for the tables, by ridge regression on their held-out values."""
+    values = blocks.reshape(len(blocks), -1)
+    roots = np.sqrt(targets.hessians.ravel())
+    products = settings.ridge * dispersion * np.eye(len(blocks))
+    for start in range(0, len(roots), _ROWS_PER_PRODUCT):
+        some = slice(start, start + _ROWS_PER_PRODUCT)
+        scaled = (values[:, some] * roots[some]).astype(np.float64)
+        products += scaled @ scaled.T
+    slopes = np.einsum("tc,c->t", values, targets.gradients.ravel())
+    upper = cholesky(products + 1e-9 * np.diag(np.diag(products)))
+    wanted = solve_triangular(upper, slopes - settings.table_cost * dispersion, trans="T")
+    return nnls(upper, wanted, maxiter=100 * len(blocks))[0]

@@ -1,0 +1,119 @@
+"""A regressor's start: ridge regression, with the penalty that exact leave-one-out chooses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from .._counts.table import Table, dense_counts
+from .._encoding.columns import Column
+from .._encoding.grids import Grid
+from .._jit import Array
+from .._terms.linear import Variable, values_of
+from .._terms.readings import ReadingLimits, is_monotone, standardised_readings
+
+_PENALTIES = np.geomspace(0.01, 1e5, 22)
+_MOST_VARIABLES = 400
+_LIMITS = ReadingLimits(fewest_rows=3, most_indicators=64, tail_rows=1)
+_BEND_SCALE = 0.4  # A bend is penalised more than a slope.
+_CELLS_PER_PASS = 2**21
+_MOST_JUDGING_ROWS = 10_000
+
+
+class Ridge(NamedTuple):
+    variables: Sequence[Variable]
+    slopes: Array  # (n_variables,)
+    covariance: Array  # (n_variables, n_variables)
+    scores: Array  # (n_rows,): each row's leave-one-out prediction
+
+
+def fit_ridge(
+    table: Table,
+    columns: Sequence[Column],
+    grids: Mapping[int, Grid],
+    targets: Array,
+    removed: Array,
+    directions: Mapping[int, int],
+) -> Ridge:
+    """For ``targets`` of mean 0. ``removed`` is the share of a row's weight that is left out."""
+    variables = _variables(table, columns, grids, targets, directions)
+    products = np.zeros((len(variables), len(variables)))
+    sums = np.zeros(len(variables))
+    for rows, values in _in_passes(variables, table.codes):
+        weighted = values * table.weights[rows]
+        products += weighted @ values.T
+        sums += weighted @ targets[rows]
+    total = table.weights.sum()
+    left_out = removed * table.weights
+    while variables:
+        eigenvalues, vectors = np.linalg.eigh(products)
+        fits = _Fits(variables, np.maximum(eigenvalues, 0), vectors, vectors.T @ sums, total)
+        some = slice(None, None, -(-len(targets) // _MOST_JUDGING_ROWS))
+        errors = fits.errors(_PENALTIES, table.codes[:, some], targets[some], left_out[some])
+        penalty = _PENALTIES[np.argmin(errors**2 @ table.weights[some])]
+        slopes = vectors @ (fits.sums / (fits.eigenvalues + penalty))
+        signs = np.array([directions.get(v.node, 0) * v.trend(columns) for v in variables])
+        kept = slopes * signs >= 0
+        if kept.all():
+            errors = fits.errors(np.array([penalty]), table.codes, targets, left_out)[0]
+            return Ridge(variables, slopes, products / total, targets - errors)
+        # A variable that runs against its monotone column is left out, and the rest are refitted.
+        variables = list(compress(variables, kept))
+        products = products[np.ix_(kept, kept)]
+        sums = sums[kept]
+    return Ridge([], sums, products, np.zeros(len(targets)))
+
+
+class _Fits(NamedTuple):
+    """The normal equations in their eigenvectors, where every penalty is as cheap as one."""
+
+    variables: Sequence[Variable]
+    eigenvalues: Array
+    vectors: Array
+    sums: Array
+    total: float  # weight
+
+    def errors(self, penalties: Array, codes: Array, targets: Array, left_out: Array) -> Array:
+        """Leave-one-out residuals: (n_penalties, n_rows)."""
+        inverses = 1 / (self.eigenvalues + penalties[:, None])
+        errors = np.empty((len(penalties), len(targets)))
+        for rows, values in _in_passes(self.variables, codes):
+            rotated = self.vectors.T @ values
+            leverages = (inverses @ rotated**2 + 1 / self.total) * left_out[rows]
+            residuals = targets[rows] - inverses * self.sums @ rotated
+            errors[:, rows] = residuals / np.maximum(1 - leverages, 1e-6)
+        return errors
+
+
+def _in_passes(variables: Sequence[Variable], codes: Array) -> Iterator[tuple[slice, Array]]:
+    step = _CELLS_PER_PASS // max(len(variables), 1)
+    for start in range(0, codes.shape[1] if variables else 0, step):
+        rows = slice(start, start + step)
+        yield rows, values_of(variables, codes[:, rows])
+
+
+def _variables(
+    table: Table,
+    columns: Sequence[Column],
+    grids: Mapping[int, Grid],
+    targets: Array,
+    directions: Mapping[int, int],
+) -> list[Variable]:
+    """Among too many, those that are most correlated with the target."""
+    weighted = table._replace(weights=table.weights * targets)
+    found = []
+    covariances = []
+    for node, column in enumerate(columns):
+        tally = dense_counts(table, [node])
+        sums = dense_counts(weighted, [node])
+        grid = None if node in directions else grids.get(node)
+        for kind, values in standardised_readings(column, tally, grid, _LIMITS):
+            if node not in directions or is_monotone(values, column):
+                scale = _BEND_SCALE if kind == "extremeness" else 1
+                if kind == "indicator":  # From 0 to 1, so that a rare state is shrunk the most.
+                    scale = 1 / np.ptp(values)
+                found.append(Variable(node, scale * values))
+                covariances.append(abs(sums @ values))
+    best = np.argsort(covariances, kind="stable")[-_MOST_VARIABLES:]
+    return [found[index] for index in np.sort(best)]
