@@ -1,4 +1,4 @@
-"""Cross-validate classifiers on your files, and test their differences."""
+"""Cross-validate models on your files, and test their differences."""
 
 import argparse
 from pathlib import Path
@@ -14,6 +14,8 @@ from . import console, models, options
 from .outputs import Outputs
 
 _DEFAULT_MODELS = ["osi", "tan", "nb", "forest"]
+_DEFAULT_REGRESSORS = ["osi", "ridge", "forest", "boosting"]
+_REGRESSION_METRICS = ["neg_root_mean_squared_error", "r2"]
 _REPORTS = Outputs(
     {
         ".html": Report.to_html,
@@ -32,16 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--models",
         nargs="+",
-        default=_DEFAULT_MODELS,
         metavar="NAME",
-        help=f"among {', '.join(models.NAMES)} (default: {' '.join(_DEFAULT_MODELS)})",
+        help=f"among {', '.join(models.NAMES)} (default: {' '.join(_DEFAULT_MODELS)}); "
+        f"for a number, among {', '.join(models.REGRESSOR_NAMES)} (default: all)",
     )
     add(
         "--metrics",
         nargs="+",
-        default=["accuracy"],
         metavar="NAME",
-        help="scikit-learn scorers, such as neg_log_loss (default: accuracy)",
+        help="scikit-learn scorers, such as neg_log_loss (default: accuracy; "
+        f"for a number, {' '.join(_REGRESSION_METRICS)})",
     )
     add(
         "--positive",
@@ -66,12 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Compare, write the reports and print the table."""
-    names = _listed(args.models)
-    metrics = _listed(args.metrics)
-    for name in names:
-        if name not in models.NAMES:
-            raise ValueError(f"--models has no {name!r}. Choose among {', '.join(models.NAMES)}.")
-    for metric in metrics:
+    for metric in _listed(args.metrics or []):
         try:
             check_scorers(metric)
         except ValueError as error:
@@ -79,14 +76,23 @@ def run(args: argparse.Namespace) -> None:
     if args.folds is not None and args.folds < 2:
         raise ValueError("--folds must be at least 2.")
     _REPORTS.check(args.report, args.files)
-    datasets = _datasets(args)
+    datasets, is_regression = _datasets(args)
+    names = _listed(args.models or (_DEFAULT_REGRESSORS if is_regression else _DEFAULT_MODELS))
+    metrics = _listed(args.metrics or (_REGRESSION_METRICS if is_regression else ["accuracy"]))
+    choices = models.REGRESSOR_NAMES if is_regression else models.NAMES
+    for name in names:
+        if name not in choices:
+            task = "a numeric target" if is_regression else "classes"
+            raise ValueError(
+                f"--models has no {name!r} for {task}. Choose among {', '.join(choices)}."
+            )
 
     if any(name in models.OURS for name in names):
         console.announce_compiling()
         if args.jobs != 1:  # Workers compile unheard, so what every fit needs is compiled here.
             models.make_model("nb").fit([[0.0], [1.0]], [0, 1])
     report = compare(
-        {name: models.make_model(name) for name in names},
+        {name: models.make_model(name, is_regression) for name in names},
         datasets,
         cv=args.folds,
         scoring=metrics,
@@ -112,23 +118,38 @@ def _listed(words: list[str]) -> list[str]:
     return list(dict.fromkeys(" ".join(words).replace(",", " ").split()))
 
 
-def _datasets(args: argparse.Namespace) -> dict[str, tuple[Any, ...]]:
+def _datasets(args: argparse.Namespace) -> tuple[dict[str, tuple[Any, ...]], bool]:
+    """The data sets by name, and whether their targets are numbers."""
     if not args.files:
-        if args.target or args.groups or args.drop:
-            raise ValueError("--target, --groups and --drop need a FILE. Name it before them.")
-        return {"tic-tac-toe": make_tictactoe(return_X_y=True, as_frame=True)}
+        if args.target or args.groups or args.drop or args.task:
+            raise ValueError(
+                "--target, --task, --groups and --drop need a FILE. Name it before them."
+            )
+        return {"tic-tac-toe": make_tictactoe(return_X_y=True, as_frame=True)}, False
     distinct = len({path.name for path in args.files}) == len(args.files)
-    return {path.name if distinct else str(path): _dataset(path, args) for path in args.files}
+    datasets = {}
+    by_task = {}
+    for path in args.files:
+        name = path.name if distinct else str(path)
+        datasets[name], is_regression = _dataset(path, args)
+        by_task[is_regression] = name
+    if len(by_task) > 1:
+        raise ValueError(
+            f"The target of {by_task[True]} is a number, and that of {by_task[False]} looks like "
+            "classes. Compare them apart, or pass --task."
+        )
+    return datasets, is_regression
 
 
-def _dataset(path: Path, args: argparse.Namespace) -> tuple[Any, ...]:
+def _dataset(path: Path, args: argparse.Namespace) -> tuple[tuple[Any, ...], bool]:
     table = options.read(path, args)
     groups = None
     try:
         if args.groups is not None:
             groups = table.pop(find_column(args.groups, list(table.columns)))
-        X, y = options.split_target(table, args.target)
-        check_dataset(X, y, groups)
+        X, y = options.split_target(table, args.target, args.task)
+        is_regression = options.is_regression(y, args.task)
+        check_dataset(X, y, groups, is_regression)
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from error
-    return X, y, groups
+    return (X, y, groups), is_regression

@@ -1,5 +1,6 @@
 """What commands say on standard error, which leaves standard output to their results."""
 
+import io
 import sys
 
 from numba.core import event
@@ -10,6 +11,13 @@ def say(message: str) -> None:
     """Print one line, above any progress bar."""
     words = filter(None, map(str.strip, message.splitlines()))
     tqdm.write(" ".join(["skbnswarm:", *words]), file=sys.stderr)
+
+
+def write_data(text: str) -> None:
+    """Print a result that a program will read, so in UTF-8 whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(text)
 
 
 def shows_progress() -> bool:

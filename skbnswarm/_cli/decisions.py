@@ -1,5 +1,7 @@
 """The class that a command settles on, and why."""
 
+import argparse
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,27 @@ def class_place(flag: str, wanted: str, classes: Array) -> int:
     if place >= len(known):
         raise ValueError(f"{flag}: there is no class {wanted!r}. The classes are {listing(known)}.")
     return place
+
+
+def add_class_options(add: Callable[..., Any], about: str) -> None:
+    """``--positive`` and ``--versus``, as `named_sides` takes them."""
+    add("--positive", metavar="CLASS", help=f"the class that {about} (of two: the later one)")
+    add("--versus", metavar="CLASS", help="the class to compare it with (default: the commonest)")
+
+
+def named_sides(args: argparse.Namespace, classes: Array | None) -> dict[str, Any]:
+    """The arguments ``label`` and ``versus`` of a reading, where the options name them."""
+    sides = {}
+    for side, option in ("label", "positive"), ("versus", "versus"):
+        wanted = getattr(args, option)
+        if wanted is None:
+            continue
+        if classes is None:
+            raise ValueError(f"--{option} names a class, but the target is a number.")
+        sides[side] = classes[class_place(f"--{option}", wanted, classes)]
+    if len(set(sides.values())) < len(sides):
+        raise ValueError("--positive and --versus must name different classes.")
+    return sides
 
 
 def likeliest_other(logs: Array, places: Any) -> Array:
@@ -43,17 +66,28 @@ def top_reasons(
         rows = np.flatnonzero((chosen == one) & (rivals == other))
         sides = {"label": model.classes_[one], "versus": model.classes_[other]}
         parts[rows] = model.reasons(X.iloc[rows], **sides).to_numpy()[:, :-1]
-    ranked = np.argsort(-parts, axis=1, kind="stable")[:, :count]
+    return _reason_columns(np.maximum(parts, 0), X, names, count, "log-odds")
+
+
+def largest_reasons(model: Any, X: pd.DataFrame, names: list[str], count: int) -> dict[str, Any]:
+    """The values that move each row's number most, up or down, and by how much."""
+    return _reason_columns(model.reasons(X).to_numpy()[:, :-1], X, names, count, "effect")
+
+
+def _reason_columns(
+    parts: Array, X: pd.DataFrame, names: list[str], count: int, unit: str
+) -> dict[str, Any]:
+    ranked = np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :count]
     columns: dict[str, Any] = {}
     for rank, places in enumerate(ranked.T, 1):
         sizes = parts[np.arange(len(X)), places]
-        speaks_for = sizes > _ROUNDING
+        speaks_for = np.abs(sizes) > _ROUNDING
         texts = np.full(len(X), None)
         for place in np.unique(places[speaks_for]):
             rows = np.flatnonzero(speaks_for & (places == place))
             texts[rows] = [_statement(names[place], cell) for cell in X.iloc[rows, place]]
         columns[f"reason {rank}"] = texts
-        columns[f"log-odds {rank}"] = np.where(speaks_for, sizes, np.nan)
+        columns[f"{unit} {rank}"] = np.where(speaks_for, sizes, np.nan)
     return columns
 
 

@@ -1,15 +1,12 @@
-"""Train a classifier on a table, and save it."""
+"""Train a classifier or a regressor on a table, and save it."""
 
 import argparse
 from typing import Any
 
-from .._encoding.matching import listing
-from .._evaluation.inputs import check_dataset
+from .._evaluation.inputs import Dataset, check_dataset
 from .._evaluation.render.text import visible
 from .._files import extension_of
-from .._jit import Array
-from . import fitting, models, options
-from .decisions import class_place
+from . import decisions, fitting, models, options
 from .outputs import Outputs
 
 
@@ -17,17 +14,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     options.add_target_option(parser)
     fitting.add_arguments(parser, models.OURS, _outputs({}), required=True)
-    add = parser.add_argument_group("the .html page").add_argument
-    add("--positive", metavar="CLASS", help="the class that it is about (of two: the later one)")
-    add("--versus", metavar="CLASS", help="the class to compare it with (default: the commonest)")
+    decisions.add_class_options(
+        parser.add_argument_group("the .html page").add_argument, "it is about"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     """Fit, write the files, and say what was read."""
-    estimator = fitting.prepare(args, models.OURS, _outputs({}))
-    dataset = check_dataset(*options.split_target(options.read(args.file, args), args.target))
-    outputs = _outputs(_sides_of_page(args, dataset.classes))
-    fitting.train(estimator, dataset.X, dataset.y)
+    fitting.check_outputs(args, _outputs({}))
+    table = options.read(args.file, args)
+    row_facts = fitting.pop_row_facts(table, args)
+    X, y = options.split_target(table, args.target, args.task)
+    is_regression = options.is_regression(y, args.task)
+    if is_regression:
+        _check_regression(args)
+    estimator = fitting.make_estimator(args, models.REGRESSORS if is_regression else models.OURS)
+    dataset = check_dataset(X, y, is_regression=is_regression)
+    outputs = _outputs(_sides_of_page(args, dataset))
+    fitting.train(estimator, dataset.X, dataset.y, row_facts)
     try:
         outputs.write(estimator, args.output)
     finally:
@@ -40,7 +44,15 @@ def _outputs(sides: dict[str, Any]) -> Outputs:
     return Outputs({**fitting.OUTPUTS.writers, **page})
 
 
-def _sides_of_page(args: argparse.Namespace, classes: Array) -> dict[str, Any]:
+def _check_regression(args: argparse.Namespace) -> None:
+    if args.model not in models.REGRESSORS:
+        raise ValueError(f"{args.model} predicts classes, and the target is a number. Use osi.")
+    for path in args.output:
+        if extension_of(path) not in (".skbn", ".html"):
+            raise ValueError(f"{path}: a regressor has no one network. Write .skbn or .html.")
+
+
+def _sides_of_page(args: argparse.Namespace, dataset: Dataset) -> dict[str, Any]:
     """The classes that the page compares. A page that cannot be made is refused before the fit."""
     if ".html" not in map(extension_of, args.output):
         if args.positive is not None or args.versus is not None:
@@ -48,16 +60,4 @@ def _sides_of_page(args: argparse.Namespace, classes: Array) -> dict[str, Any]:
         return {}
     if args.model == "aode":
         raise ValueError("aode has no curves to show on an .html page. Pick another --model.")
-    if args.positive is None and len(classes) > 2:
-        raise ValueError(
-            "The page is about one class. Name it with --positive: "
-            f"the classes are {listing(classes.tolist())}."
-        )
-    sides = {}
-    if args.positive is not None:
-        sides["label"] = classes[class_place("--positive", args.positive, classes)]
-    if args.versus is not None:
-        sides["versus"] = classes[class_place("--versus", args.versus, classes)]
-    if len(set(sides.values())) < len(sides):
-        raise ValueError("--positive and --versus must name different classes.")
-    return sides
+    return decisions.named_sides(args, None if dataset.is_regression else dataset.classes)

@@ -6,8 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .._estimators.parameters import check_parameters
 from .._extras import require
+from .._reading import find_column
 from .._saving.save_and_load import save
 from . import console, models, options
 from .outputs import Outputs
@@ -57,6 +60,8 @@ def add_arguments(
         metavar="NAME=VALUE",
         help="a parameter of the estimator, such as class_prior=balanced; may be repeated",
     )
+    add("--weights", metavar="COLUMN", help="the rows' weights; it is not a feature")
+    add("--groups", metavar="COLUMN", help="rows that share its value are held out together")
     options.add_run_options(parser)
     options.add_reading_options(parser)
 
@@ -77,11 +82,34 @@ def setting(text: str) -> tuple[str, Any]:
         return name, _WORDS.get(value.lower(), value)
 
 
-def prepare(args: argparse.Namespace, choices: Mapping[str, Any], outputs: Outputs) -> Any:
-    """The unfitted estimator, once all that can be checked without the table has been."""
+def check_outputs(args: argparse.Namespace, outputs: Outputs) -> None:
+    """Refuse, before any work, files that cannot be written."""
     outputs.check(args.output, [args.file])
     if any(path.suffix.lower() in _PICTURES for path in args.output):
         require("matplotlib", "plot")
+
+
+def pop_row_facts(table: pd.DataFrame, args: argparse.Namespace) -> dict[str, Any]:
+    """Take the weights and the groups out of the table, as arguments of ``fit``."""
+    facts = {}
+    for argument, option in ("sample_weight", "weights"), ("groups", "groups"):
+        name = getattr(args, option)
+        if name is None:
+            continue
+        cells = table.pop(find_column(name, list(table.columns)))
+        if cells.isna().any():
+            raise ValueError(
+                f"--{option}: {name!r} has a gap in data row {cells.isna().argmax() + 1}. Every "
+                "row needs a value there."
+            )
+        if option == "weights" and (cells.dtype.kind not in "iuf" or (cells < 0).any()):
+            raise ValueError(f"--weights: {name!r} must hold numbers, none of them negative.")
+        facts[argument] = cells.to_numpy()
+    return facts
+
+
+def make_estimator(args: argparse.Namespace, choices: Mapping[str, Any]) -> Any:
+    """The unfitted estimator, with its parameters checked."""
     estimator = choices[args.model]()
     known = estimator.get_params()
     for name, _ in args.set:
@@ -95,9 +123,9 @@ def prepare(args: argparse.Namespace, choices: Mapping[str, Any], outputs: Outpu
     return estimator
 
 
-def train(estimator: Any, X: Any, y: Any) -> None:
+def train(estimator: Any, X: Any, y: Any, row_facts: Mapping[str, Any]) -> None:
     """Fit the estimator, and leave it ready to be saved."""
     console.announce_compiling()
-    estimator.fit(X, y)
+    estimator.fit(X, y, **row_facts)
     if hasattr(estimator, "verbose"):  # The file must not depend on there having been a terminal.
         estimator.set_params(verbose=False)

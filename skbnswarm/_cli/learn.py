@@ -16,10 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Learn, write the files, and print the edges."""
-    learner = fitting.prepare(args, models.LEARNERS, fitting.OUTPUTS)
+    fitting.check_outputs(args, fitting.OUTPUTS)
+    learner = fitting.make_estimator(args, models.LEARNERS)
     table = options.read(args.file, args)
+    row_facts = fitting.pop_row_facts(table, args)
     options.check_several_columns(table)
-    fitting.train(learner, table, None)
+    fitting.train(learner, table, None, row_facts)
     try:
         fitting.OUTPUTS.write(learner, args.output)
     finally:  # A full disk must not cost the edges, nor a closed pipe the files.

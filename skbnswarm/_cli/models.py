@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, is_regressor
 
 import skbnswarm
 
 from .. import baselines
 from .._encoding.cells import text_of, to_numbers, unit_of
 from .._encoding.sources import raw_of
+from .._estimators.base import model_of
 from .._export.network_files import FORMATS
 from .._files import extension_of
 from .._network.reading import read_network
@@ -28,6 +30,8 @@ OURS = {
     "ibpso": skbnswarm.IBPSOStructureLearner,
 }
 NAMES = [*OURS, "forest", "boosting", "logistic"]
+REGRESSORS = {"osi": skbnswarm.OSIBayesRegressor}
+REGRESSOR_NAMES = [*REGRESSORS, "forest", "boosting", "ridge"]
 LEARNERS = {
     "ibpso": skbnswarm.IBPSOStructureLearner,
     "osi": skbnswarm.OSIStructureLearner,
@@ -55,21 +59,39 @@ def open_model(path: Path, encoding: str | None) -> Any:
     return read_network(path, encoding)
 
 
-def make_model(name: str) -> Any:
+def open_predictor(path: Path) -> Any:
+    """A saved classifier or regressor."""
+    model = load(path)
+    if not isinstance(model, BaseEstimator) or not (
+        hasattr(model, "classes_") or is_regressor(model)
+    ):
+        raise ValueError(
+            f"{path} has no target to predict. The command fit makes a model that has."
+        )
+    return model
+
+
+def target_of(model: Any) -> str:
+    """The name of the column that a classifier or a regressor predicts."""
+    return model_of(model).target_name if is_regressor(model) else model.class_node_
+
+
+def make_model(name: str, is_regression: bool = False) -> Any:
     """A new estimator with its default settings."""
-    return OURS[name]() if name in OURS else _rival(name)
+    ours = REGRESSORS if is_regression else OURS
+    return ours[name]() if name in ours else _rival(name, is_regression)
 
 
-def _rival(name: str) -> Any:
+def _rival(name: str, is_regression: bool) -> Any:
+    from sklearn import ensemble
     from sklearn.compose import make_column_transformer
-    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
     from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegression, RidgeCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
     numbers = [FunctionTransformer(as_numbers)]
-    if name == "logistic":  # The trees take gaps as they are.
+    if name in ("logistic", "ridge"):  # The trees take gaps as they are.
         numbers += [SimpleImputer(strategy="median", add_indicator=True), StandardScaler()]
     indicators = OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=_MAX_INDICATORS, sparse_output=False
@@ -79,11 +101,16 @@ def _rival(name: str) -> Any:
         (make_pipeline(FunctionTransformer(as_texts), indicators), text_columns),
     )
     classifiers = {
-        "forest": RandomForestClassifier(),
-        "boosting": HistGradientBoostingClassifier(),
+        "forest": ensemble.RandomForestClassifier(),
+        "boosting": ensemble.HistGradientBoostingClassifier(),
         "logistic": LogisticRegression(max_iter=1000),
     }
-    return make_pipeline(columns, classifiers[name])
+    regressors = {
+        "forest": ensemble.RandomForestRegressor(),
+        "boosting": ensemble.HistGradientBoostingRegressor(),
+        "ridge": RidgeCV(np.logspace(-3, 4, 15)),
+    }
+    return make_pipeline(columns, (regressors if is_regression else classifiers)[name])
 
 
 def numeric_columns(X: pd.DataFrame) -> list[str]:

@@ -1,16 +1,20 @@
 """The options that commands share, and what is done with them."""
 
 import argparse
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from .._encoding.labels import check_not_amounts
 from .._export.network_files import FORMATS
 from .._reading import TableReader, find_column
 
 SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+_USUAL_CLASSES = 20
 
 
 def add_reading_options(parser: argparse.ArgumentParser, types: bool = True) -> None:
@@ -45,8 +49,14 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_target_option(parser: argparse.ArgumentParser) -> None:
-    """``--target``, as `split_target` takes it."""
-    parser.add_argument("--target", metavar="COLUMN", help="the classes (default: the last column)")
+    """``--target`` and ``--task``, as `split_target` takes them."""
+    add = parser.add_argument
+    add("--target", metavar="COLUMN", help="what to predict (default: the last column)")
+    add(
+        "--task",
+        choices=["classify", "regress"],
+        help="whether the target holds classes or amounts (default: judged by its values)",
+    )
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -99,17 +109,40 @@ def check_several_columns(table: pd.DataFrame) -> None:
         )
 
 
-def split_target(table: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, pd.Series]:
-    """The features and the classes. With no target named, the last column holds the classes."""
+def split_target(
+    table: pd.DataFrame, target: str | None, task: str | None
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The features and the target, which is the last column if none is named."""
     check_several_columns(table)
     name = find_column(-1 if target is None else target, list(table.columns))
     y = table[name]
     if y.dtype.kind == "M":  # Classes are labels, whatever they spell.
         y = y.astype(str).where(y.notna())
     unfit = y.isna().any() or (y.dtype.kind == "f" and (y % 1).any())
-    if target is None and (unfit or not 1 < y.nunique() <= len(y) / 2):
+    if target is None and task != "regress" and (unfit or not 1 < y.nunique() <= len(y) / 2):
         raise ValueError(
             f"The last column, {name!r}, has gaps, fractions, one value or mostly distinct values, "
-            "so it may not hold the classes. Name the column that does with --target."
+            "so it may not hold classes. Name the column to predict with --target."
         )
     return table.drop(columns=name), y
+
+
+def is_regression(y: pd.Series, task: str | None) -> bool:
+    """As ``--task`` says, or else whether the target holds numbers that a classifier refuses."""
+    if task is not None or y.dtype.kind not in "iuf":
+        return task == "regress"
+    numbers = y.dropna().to_numpy(dtype=float)
+    if (numbers != np.floor(numbers)).any():
+        return True
+    values, labels = np.unique(numbers, return_inverse=True)
+    try:
+        check_not_amounts(values, labels)
+    except ValueError:
+        return True
+    if len(values) > _USUAL_CLASSES:
+        warnings.warn(
+            f"The {len(values):,} whole numbers in {y.name!r} are taken for classes. If they are "
+            "amounts, pass --task regress.",
+            stacklevel=2,
+        )
+    return False

@@ -1,26 +1,21 @@
 """Predict each row of a table with a saved model."""
 
 import argparse
-import io
-import sys
-from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
-from .._encoding.columns import Bins, Column, unique_label
-from .._encoding.matching import TRUTHS, listing
+from .._encoding.columns import Column, unique_label
+from .._encoding.matching import listing
 from .._estimators.base import model_of
 from .._evaluation.render.text import csv
 from .._network.network import BayesianNetwork, coded_of
 from .._reading import find_column
-from . import console, decisions, models, options
+from . import console, decisions, models, options, rows
 from .outputs import TABLES
-
-_TIME_TYPES = {"date": "datetime64[ns]", "duration": "timedelta64[ns]"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=probability,
         metavar="P",
         help="predict --positive from this probability up",
+    )
+    add(
+        "--interval",
+        type=probability,
+        metavar="LEVEL",
+        help="for a number, add the ends of an interval that covers this share, such as 0.9",
     )
     add("--positive", metavar="CLASS", help="the class that --threshold is about")
     add(
@@ -75,12 +76,13 @@ def run(args: argparse.Namespace) -> None:
     console.announce_compiling()  # Loading a model already runs kernels.
     model, columns, target = _open(args)
     named = isinstance(model, BayesianNetwork) or hasattr(model, "feature_names_in_")
-    table, sources = _read(args, columns, target, named)
+    table, X, sources = rows.read_for_model(args, columns, target, named, args.keep)
     result = table[[find_column(name, list(table.columns)) for name in dict.fromkeys(args.keep)]]
-    X = table[sources].set_axis([c.name for c in columns] if named else range(len(columns)), axis=1)
 
     if isinstance(model, BayesianNetwork):
         answers = {"prediction": model.predict(X, target)}
+    elif is_regressor(model):
+        answers = _regress(model, X, sources, args)
     else:
         answers = _classify(model, X, sources, args)
     added = pd.DataFrame(answers).rename(columns=lambda name: unique_label(name, args.keep))
@@ -88,9 +90,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         TABLES.write(result, args.output)
     else:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # Data must not depend on the locale.
-            sys.stdout.reconfigure(encoding="utf-8")
-        sys.stdout.write(csv(result))
+        console.write_data(csv(result))
 
 
 def _classify(
@@ -112,6 +112,17 @@ def _classify(
     return answers
 
 
+def _regress(
+    model: Any, X: pd.DataFrame, names: list[str], args: argparse.Namespace
+) -> dict[str, Any]:
+    answers = {"prediction": model.predict(X)}
+    if args.interval is not None:
+        answers |= dict(model.predict_interval(X, args.interval).items())
+    if args.reasons:
+        answers |= decisions.largest_reasons(model, X, names, args.reasons)
+    return answers
+
+
 def _check_classifier(model: Any, args: argparse.Namespace) -> None:
     if args.target not in (None, model.class_node_):
         raise ValueError(f"{args.model} predicts only {model.class_node_!r}. Omit --target.")
@@ -128,8 +139,16 @@ def _check_classifier(model: Any, args: argparse.Namespace) -> None:
 
 
 def _open(args: argparse.Namespace) -> tuple[Any, list[Column], str]:
-    """A classifier or a network, the columns that it predicts from, and the one it predicts."""
+    """An estimator or a network, the columns that it predicts from, and the one it predicts."""
     model = models.open_model(args.model, args.model_encoding)
+    if not isinstance(model, BayesianNetwork) and is_regressor(model):
+        if args.probabilities or args.threshold is not None:
+            raise ValueError(f"{args.model} predicts a number, so it has no probabilities.")
+        if args.target not in (None, models.target_of(model)):
+            raise ValueError(f"{args.model} predicts only its own target. Omit --target.")
+        return model, list(model_of(model).inputs), models.target_of(model)
+    if args.interval is not None:
+        raise ValueError("--interval needs a regressor, which fit makes from a numeric target.")
     if hasattr(model, "classes_"):
         _check_classifier(model, args)
         return model, list(model_of(model).inputs), model.class_node_
@@ -142,7 +161,7 @@ def _open(args: argparse.Namespace) -> tuple[Any, list[Column], str]:
     target = find_column(args.target, network.nodes)
     columns = [column for column in coded_of(network).columns if column.name != target]
     if args.header is not False:
-        columns = _present(columns, list(_read_as_text(args).columns))
+        columns = _present(columns, list(rows.read_as_text(args).columns))
     return network, columns, target
 
 
@@ -154,50 +173,3 @@ def _present(columns: list[Column], names: list[str]) -> list[Column]:
     if absent:
         console.say(f"warning: The nodes {listing(absent)} have no column, and are unknown.")
     return [column for column in columns if column.name in names]
-
-
-def _read_as_text(args: argparse.Namespace) -> pd.DataFrame:
-    return options.read(args.file, args, defaultdict(lambda: str))
-
-
-def _read(
-    args: argparse.Namespace, columns: Sequence[Column], target: str, named: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table, and its name for each of the model's columns. All others are left as text."""
-    sources = [column.name for column in columns]
-    if args.header is False or not named:
-        found = list(_read_as_text(args).columns)
-        if len(found) == len(columns):
-            sources = found
-        elif set(found) != {*sources, target}:
-            raise ValueError(
-                f"{args.file.name} has {len(found)} columns and the model takes {len(columns)}. "
-                "With no names to match, they go by position: leave out the others with --drop."
-            )
-    needed = [name for name in sources if name in args.drop]
-    if needed:
-        raise ValueError(f"The model needs the column {needed[0]!r}. Take it out of --drop.")
-    types = defaultdict(lambda: str, zip(sources, map(_type_in_fit, columns)))
-    flags = [name for name, column in zip(sources, columns) if _is_flag(column)]
-    if flags:
-        texts = _read_as_text(args)
-        types |= {name: _type_of_flags(texts[name]) for name in flags if name in texts}
-    return options.read(args.file, args, types, args.keep), sources
-
-
-def _type_in_fit(column: Column) -> Any:
-    if isinstance(column, Bins):
-        return _TIME_TYPES.get(column.unit, float)
-    kinds = set(map(type, column.values))
-    return float if kinds and kinds <= {int, float} else str
-
-
-def _is_flag(column: Column) -> bool:
-    values = column.states[: column.n_states - column.gap]
-    return bool(values) and set(values) <= {0, 1}
-
-
-def _type_of_flags(texts: pd.Series) -> Any:
-    """Flags may be written as words or as numbers, whichever training had."""
-    words = {text.lower() for text in texts.dropna().unique()}
-    return bool if words & {*TRUTHS, "t", "f"} else float

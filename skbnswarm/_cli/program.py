@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._version import __version__
-from . import compare, effect, fit, learn, predict, query
+from . import compare, effect, export, fit, learn, predict, query, score
 from .console import say
 
 # A command's help is the first line of its module's docstring.
@@ -18,6 +18,8 @@ COMMANDS = {
     "compare": compare,
     "fit": fit,
     "predict": predict,
+    "score": score,
+    "export": export,
     "learn": learn,
     "query": query,
     "effect": effect,

@@ -30,6 +30,7 @@ class DatasetFacts:
     untested: dict[Any, int]  # The same for the test sets.
     positive: Any = None  # One of two classes.
     degrees: float = N_REPEATS  # As in `Design`.
+    is_regression: bool = False
 
 
 @dataclass(frozen=True)

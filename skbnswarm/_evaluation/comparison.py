@@ -24,7 +24,8 @@ from .folds import Outcome, Task, run_fold
 from .inputs import (
     Dataset,
     check_dataset,
-    check_has_classes,
+    check_has_targets,
+    check_is_regression,
     check_models,
     named_datasets,
     positives_by_name,
@@ -55,8 +56,8 @@ def compare(
 ) -> Report:
     """Cross-validate models on the same splits, and test every pair for a difference.
 
-    With ``y`` they are classifiers. Without it they are structure learners, scored by the
-    log-likelihood of the held-out rows; if their bins or states differ, they are refused.
+    With ``y`` they are classifiers or regressors. Without it they are structure learners, scored by
+    the log-likelihood of the held-out rows; if their bins or states differ, they are refused.
     A model that fails on a fold is reported with its error, and all other results are kept.
 
     Parameters
@@ -65,19 +66,20 @@ def compare(
         scikit-learn estimators or pipelines, by name. They are cloned, never fitted in place.
     X : table, or dict
         The features; or several data sets by name, each ``(X, y)`` or ``(X, y, groups)``.
-        Without classes, each is a table or ``(X, None, groups)``.
+        Without ``y``, each is a table or ``(X, None, groups)``.
     y : array-like, optional
-        The classes, for a single data set.
+        The classes or the numbers to predict, for a single data set.
     groups : array-like, optional
         Rows of one group, such as one patient's, are never on both sides of a default split.
         Each training fold's groups also go to every estimator whose ``fit`` takes ``groups``, and
         to every inner splitter that does, inside pipelines and searches too.
     cv : splitter, int or list of splits, optional
-        `FiveByTwoCV` by default. An integer is that many shuffled folds, stratified by ``y``.
+        `FiveByTwoCV` by default. An integer is that many shuffled folds, stratified by class.
         With ``groups``, a splitter of your own must be one that respects them.
     scoring : str, scorer, or a list or dict of them, optional
-        scikit-learn scorers, for which higher is better. The default is "accuracy", or without
-        ``y``, "log_likelihood": the mean over the rows, in nats.
+        scikit-learn scorers, for which higher is better. The default is "accuracy"; for regressors,
+        "neg_root_mean_squared_error"; and without ``y``, "log_likelihood": the mean over the rows,
+        in nats.
     positive : class, or dict of them by data set, optional
         Of two classes, the one that recall, precision, their kin and the report's curves are
         about. By default it is 1 if that is a class, and otherwise the later in sorted order.
@@ -129,7 +131,10 @@ def compare(
     seed = int(random_state if isinstance(random_state, Integral) else rng.randint(2**31 - 1))
     models = check_models(estimators, seed)
     named = named_datasets(X, y, groups)
-    scorers = check_scorers(scoring, check_has_classes(named, models))
+    is_regression = check_is_regression(models)
+    if scoring is None and is_regression:
+        scoring = "neg_root_mean_squared_error"
+    scorers = check_scorers(scoring, check_has_targets(named, models))
     if hasattr(cv, "__next__"):  # A generator would be spent on the first data set.
         cv = list(cv)
 
@@ -137,7 +142,7 @@ def compare(
     several = isinstance(X, Mapping)
     for name, parts in named.items():
         with _naming(name, several):
-            datasets[name] = check_dataset(*parts)
+            datasets[name] = check_dataset(*parts, is_regression=is_regression)  # type: ignore[misc]
     positives = positives_by_name(positive, datasets)
 
     tasks = []
@@ -230,6 +235,7 @@ def _facts(dataset: Dataset, splitter: Any, splits: list[Split]) -> DatasetFacts
         untrained=lacking([split.train for split in splits]),
         untested=lacking([split.test for split in splits]),
         positive=dataset.positive,
+        is_regression=dataset.is_regression,
     )
 
 

@@ -65,7 +65,7 @@ def run_fold(task: Task) -> tuple[FoldKey, Outcome]:
         start = time.perf_counter()
         predicted = model.score_samples(X) if y is None else model.predict(X)
         outcome.predict_seconds = time.perf_counter() - start
-        if y is not None:
+        if len(task.dataset.classes):
             truth = np.asarray(y)
             positive = task.dataset.positive
             outcome.confusion.update(zip(truth.tolist(), np.ravel(predicted).tolist()))

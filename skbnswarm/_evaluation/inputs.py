@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from .._encoding.cells import to_scalar
 from .._encoding.columns import Categories
+from .._encoding.labels import read_targets
 from .._estimators.network_estimator import NetworkEstimator
 from .._jit import Array
 from .seeds import seeded
@@ -21,18 +22,22 @@ from .wrappers import innermost
 
 @dataclass(frozen=True)
 class Dataset:
-    """A table, with or without classes."""
+    """A table, with classes, with numbers to predict, or with neither."""
 
     X: Any
     y: Any
     groups: Any
-    classes: Array  # Empty without y.
+    classes: Array  # Empty unless y holds classes.
     labels: Array  # Each row's position in `classes`.
     positive: Any = None  # One of two classes.
 
     @property
     def n_rows(self) -> int:
         return len(self.labels)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.y is not None and not len(self.classes)
 
     def describe(self) -> str:
         """The sizes, in words."""
@@ -41,7 +46,8 @@ class Dataset:
         if self.y is None:
             return sizes
         target = getattr(self.y, "name", None)
-        return f"{sizes}, {len(self.classes):,} classes" + (f' in "{target}"' if target else "")
+        kind = "a number to predict" if self.is_regression else f"{len(self.classes):,} classes"
+        return f"{sizes}, {kind}" + (f' in "{target}"' if target else "")
 
 
 def describe_table(X: Any) -> str:
@@ -54,8 +60,8 @@ def describe_table(X: Any) -> str:
     return text
 
 
-def check_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
-    """A data set whose ``y``, if it has one, holds a class for every row."""
+def check_dataset(X: Any, y: Any, groups: Any = None, is_regression: bool = False) -> Dataset:
+    """A data set whose ``y``, if it has one, holds a class or a number for every row."""
     if groups is not None and pd.isna(np.asarray(groups, dtype=object)).any():
         raise ValueError("The groups have gaps. Every row needs a group.")
     if isinstance(X, pd.DataFrame) and X.columns.has_duplicates:
@@ -73,21 +79,32 @@ def check_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
     if len(gaps):
         raise ValueError(
             f"{what} has {len(gaps)} gap(s), the first in data row {gaps[0] + 1}. Every row needs "
-            "a class: fill or remove those rows."
+            f"a {'number' if is_regression else 'class'}: fill or remove those rows."
         )
-    values = pd.Series(np.asarray(y).ravel()).infer_objects().to_numpy()
-    if values.dtype == object and not all(isinstance(value, str) for value in values):
-        raise ValueError(f"{what} mixes text with other values. Make all the classes one type.")
-    if values.dtype.kind == "f" and type_of_target(values) == "continuous":
-        raise ValueError(f"{what} is continuous, and a classifier needs classes. Bin it first.")
-    labels, classes = pd.factorize(values, sort=True)
-    if len(classes) < 2:
-        raise ValueError(f"{what} has {len(classes)} class(es), and needs at least two.")
+    if is_regression:
+        values = read_targets(y, len(y))
+        labels = np.zeros(len(values), dtype=int)
+        classes = np.empty(0)
+    else:
+        values = pd.Series(np.asarray(y).ravel()).infer_objects().to_numpy()
+        labels, classes = _check_classes(values, what)
     # A Series keeps its name, which becomes the name of a network's class node.
     X, y, groups = indexable(X, pd.Series(values, name=name) if name else values, groups)
     if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series):
         y.index = X.index
     return Dataset(X, y, groups, classes, labels)
+
+
+def _check_classes(values: Array, what: str) -> tuple[Array, Array]:
+    """Each row's position among the classes, and those classes."""
+    if values.dtype == object and not all(isinstance(value, str) for value in values):
+        raise ValueError(f"{what} mixes text with other values. Make all the classes one type.")
+    if values.dtype.kind == "f" and type_of_target(values) == "continuous":
+        raise ValueError(f"{what} is continuous, and a classifier needs classes. Use regressors.")
+    labels, classes = pd.factorize(values, sort=True)
+    if len(classes) < 2:
+        raise ValueError(f"{what} has {len(classes)} class(es), and needs at least two.")
+    return labels, classes
 
 
 def with_positive(dataset: Dataset, wanted: Any) -> Dataset:
@@ -136,8 +153,8 @@ def named_datasets(X: Any, y: Any, groups: Any) -> dict[str, tuple[Any, ...]]:
     return by_name(named.items(), "data set")
 
 
-def check_has_classes(named: Mapping[str, tuple[Any, ...]], models: Mapping[str, Any]) -> bool:
-    """Whether the data sets have classes. If not, every model must learn without them."""
+def check_has_targets(named: Mapping[str, tuple[Any, ...]], models: Mapping[str, Any]) -> bool:
+    """Whether the data sets have ``y``. If not, every model must learn without them."""
     without = [name for name, parts in named.items() if parts[1] is None]
     if without and len(without) < len(named):
         raise ValueError(f"y is missing from {without[0]!r}. Give it to every data set or to none.")
@@ -146,10 +163,20 @@ def check_has_classes(named: Mapping[str, tuple[Any, ...]], models: Mapping[str,
         is_learner = isinstance(last, NetworkEstimator) and not get_tags(last).target_tags.required
         if without and not is_learner:
             raise ValueError(
-                f"y is missing, and {name!r} is not a structure learner. For classifiers, the data "
+                f"y is missing, and {name!r} is not a structure learner. For others, the data "
                 "must be X and y, or a dict of (X, y) pairs by name."
             )
     return not without
+
+
+def check_is_regression(models: Mapping[str, Any]) -> bool:
+    """Whether the models are regressors. If one is, all must be."""
+    names = {hasattr(m, "__sklearn_tags__") and is_regressor(m): name for name, m in models.items()}
+    if len(names) > 1:
+        raise TypeError(
+            f"Model {names[True]!r} is a regressor and {names[False]!r} is not. Compare them apart."
+        )
+    return True in names
 
 
 def check_models(estimators: Any, seed: int) -> dict[str, Any]:
@@ -163,8 +190,6 @@ def check_models(estimators: Any, seed: int) -> dict[str, Any]:
     for name, model in pairs:
         if isinstance(model, type) or not hasattr(model, "fit") or not hasattr(model, "get_params"):
             raise TypeError(f"Model {name!r} is not a scikit-learn estimator instance: {model!r}.")
-        if hasattr(model, "__sklearn_tags__") and is_regressor(model):
-            raise TypeError(f"Model {name!r} is a regressor, not a classifier or a learner.")
     return by_name(((name, seeded(clone(model), seed)) for name, model in pairs), "model")
 
 

@@ -13,17 +13,17 @@ from .inputs import by_name
 LIKELIHOOD = "log_likelihood"
 
 
-def check_scorers(scoring: Any, has_classes: bool = True) -> dict[str, Any]:
+def check_scorers(scoring: Any, has_target: bool = True) -> dict[str, Any]:
     """Scorers by name."""
     if scoring is None:
-        scoring = "accuracy" if has_classes else LIKELIHOOD
+        scoring = "accuracy" if has_target else LIKELIHOOD
     if isinstance(scoring, Mapping):
         pairs = list(scoring.items())
     else:
         several = isinstance(scoring, list | tuple | set)
         given = sorted(scoring) if isinstance(scoring, set) else scoring if several else [scoring]
         pairs = [(s if isinstance(s, str) else getattr(s, "__name__", "score"), s) for s in given]
-    return by_name(((name, _scorer(name, s, has_classes)) for name, s in pairs), "metric")
+    return by_name(((name, _scorer(name, s, has_target)) for name, s in pairs), "metric")
 
 
 def for_positive(scorer: Any, positive: Any) -> Any:
@@ -44,7 +44,7 @@ def mean_log_likelihood(model: Any, X: Any, y: None = None) -> float:
     return float(np.mean(model.score_samples(X)))
 
 
-def _scorer(name: Any, scorer: Any, has_classes: bool) -> Any:
+def _scorer(name: Any, scorer: Any, has_target: bool) -> Any:
     if callable(scorer):
         is_metric = getattr(scorer, "__module__", "").startswith("sklearn.metrics._")
         if is_metric and hasattr(scorer, "__name__"):
@@ -53,10 +53,10 @@ def _scorer(name: Any, scorer: Any, has_classes: bool) -> Any:
     if not isinstance(scorer, str):
         raise TypeError(f"A metric must be a scorer or a scorer's name, not {scorer!r}.")
     if scorer == LIKELIHOOD:
-        if has_classes:
+        if has_target:
             raise ValueError(f"{LIKELIHOOD!r} is for structure learners, compared without y.")
         return mean_log_likelihood
-    if not has_classes:
+    if not has_target:
         raise ValueError(
             f"Without y, a metric is {LIKELIHOOD!r} or a function of (model, X, y); got {scorer!r}."
         )

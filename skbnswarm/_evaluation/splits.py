@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 from sklearn.utils import check_random_state, column_or_1d, indexable
+from sklearn.utils.multiclass import type_of_target
 
 from .._jit import Array
 from .._saving.pickles import PickledByPublicName
@@ -32,7 +33,7 @@ class FiveByTwoCV(PickledByPublicName, model_selection.BaseCrossValidator):
     Parameters
     ----------
     stratify : bool, default=True
-        Keep the classes' shares alike in both halves.
+        Keep the classes' shares alike in both halves. A ``y`` with fractions has no classes.
     random_state : int, RandomState or None, default=None
         An integer gives the same splits on every call.
 
@@ -55,14 +56,15 @@ class FiveByTwoCV(PickledByPublicName, model_selection.BaseCrossValidator):
         """Yield the positions of the training rows and of the test rows, ten times."""
         if self.stratify and y is None:
             raise ValueError("Stratified splits need y. Pass it, or set stratify=False.")
+        stratify = self.stratify and type_of_target(y) != "continuous"
         rng = check_random_state(self.random_state)
         if groups is None:
             for _ in range(self.n_repeats):
-                yield from _k_fold(2, self.stratify, False, rng).split(X, y)
+                yield from _k_fold(2, stratify, False, rng).split(X, y)
             return
         X, y, groups = indexable(X, y, groups)
         group_of_row = _codes(groups)
-        class_of_row = _codes(y) if self.stratify else np.zeros_like(group_of_row)
+        class_of_row = _codes(y) if stratify else np.zeros_like(group_of_row)
         counts = np.zeros((group_of_row.max() + 1, class_of_row.max() + 1))
         np.add.at(counts, (group_of_row, class_of_row), 1)
         for is_first_half in _halve_groups(counts, rng):
@@ -126,7 +128,9 @@ class Split:
 
 def make_splitter(cv: Any, dataset: Dataset, seed: int) -> Any:
     """A seeded splitter for whatever `compare` takes as ``cv``."""
-    stratify = dataset.y is not None
+    stratify = len(dataset.classes) > 0
+    if isinstance(cv, FiveByTwoCV) and dataset.is_regression:
+        cv = FiveByTwoCV(stratify=False, random_state=cv.random_state)
     if cv is None:
         return FiveByTwoCV(stratify=stratify, random_state=seed)
     if isinstance(cv, Integral):

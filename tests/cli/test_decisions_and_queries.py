@@ -91,6 +91,8 @@ def test_a_network_sums_out_a_node_with_no_column(run, lawn):
 def test_the_page_is_about_the_classes_named(ok, rows):
     ok("fit rows.csv --model nb --positive 3 --versus 1 -o m.html -o m.skbn")
     assert Path("m.html").read_text("utf-8") == load("m.skbn").to_html(label=3, versus=1)
+    ok("fit rows.csv --model nb -o m.html")
+    assert Path("m.html").read_text("utf-8") == load("m.skbn").to_html()
 
 
 def test_classes_can_be_balanced(ok, rows):
@@ -133,7 +135,6 @@ def test_predict_suggests_no_option_that_it_lacks(run, rows):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fit rows.csv -o m.html", "--positive: the classes are 1, 2, 3"),
         ("fit rows.csv -o m.html --positive 4", "no class '4'"),
         ("fit rows.csv -o m.html --positive 1 --versus 1.0", "different"),
         ("fit rows.csv -o m.html --model aode", "another --model"),

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from pathlib import Path
 
 import joblib
@@ -9,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy import sparse
 from sklearn.datasets import load_iris
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, f1_score, make_scorer
@@ -138,6 +139,20 @@ def test_a_report_pickles_whole_and_names_nothing_private():
         assert_frame_equal(twin.p_values, report.p_values)
 
 
+@pytest.mark.parametrize("cv", [None, FiveByTwoCV(random_state=0)])
+def test_regressors_are_compared_by_their_errors_on_unstratified_halves(cv):
+    amounts = (1000 * X[:, 0]).astype(int) + np.arange(150)
+    report = compare({"line": LinearRegression(), "mean": DummyRegressor()}, X, amounts, cv=cv)
+    halves = FiveByTwoCV(stratify=False, random_state=0)
+    metric = "neg_root_mean_squared_error"
+    peer = cross_validate(LinearRegression(), X, amounts, cv=halves, scoring=metric)["test_score"]
+    assert report.scores.query("model == 'line'")["value"].tolist() == peer.tolist()
+    assert re.match(f"line has the best mean {metric}.*significantly ahead", report.verdict)
+    assert "Regressor comparison" in pickle.loads(pickle.dumps(report)).to_html()
+    with pytest.raises(ValueError, match="needs numbers"):
+        compare([LinearRegression()], X, ["high"] * 150)
+
+
 def test_a_models_own_seed_is_kept():
     model = ExtraTreeClassifier(max_depth=2, random_state=7)
     peer = cross_validate(model, X, y, cv=FiveByTwoCV(random_state=0))["test_score"]
@@ -236,7 +251,7 @@ def test_progress_bar(capsys):
         ({"estimators": {}}, "at least one model"),
         ({"estimators": [SVC(), SVC()]}, "More than one model is called 'SVC'"),
         ({"estimators": {"m": SVC}}, "instance"),
-        ({"estimators": [LinearRegression()]}, "regressor"),
+        ({"estimators": [LinearRegression(), SVC()]}, "regressor"),
         ({"scoring": "acuracy"}, "acuracy"),
         ({"scoring": accuracy_score}, "make_scorer"),
         ({"test": "z"}, "test must be one of"),

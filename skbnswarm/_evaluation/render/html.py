@@ -35,8 +35,10 @@ def page(summary: Summary, analysis: Analysis) -> str:
         for name, facts in experiment.datasets.items()
     ]
     template = _templates().get_template("page.html")
-    has_classes = any(facts.classes for facts in experiment.datasets.values())
-    title = "Classifier comparison" if has_classes else "Structure learner comparison"
+    facts = next(iter(experiment.datasets.values()))
+    title = "Classifier comparison" if facts.classes else "Structure learner comparison"
+    if facts.is_regression:
+        title = "Regressor comparison"
     return template.render(
         title=title, summary=summary, datasets=datasets, models=experiment.models
     )
