@@ -146,7 +146,7 @@ def test_jobs_do_not_change_the_result(ok):
 
 
 def test_learn_offers_every_baseline():
-    assert set(baselines.__all__) < set(models.LEARNERS.values())
+    assert set(baselines.__all__) < {kind.__name__ for kind in models.LEARNERS.values()}
 
 
 @pytest.mark.parametrize("name", models.LEARNERS)
