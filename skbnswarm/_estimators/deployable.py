@@ -10,13 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
-from sklearn.metrics import log_loss, roc_auc_score
 
 from .._encoding.cells import is_number
 from .._encoding.columns import unique_label
 from .._encoding.frames import raw_columns
-from .._encoding.labels import encode_labels, read_labels
+from .._encoding.labels import encode_labels, read_labels, read_targets
 from .._export.onnx_graph import build_onnx
 from .._export.portable import Portable
 from .._export.sql import write_sql
@@ -25,7 +23,7 @@ from .._jit import Array
 from .._terms.drift import LARGE_BATCH, drift_frame, sudden_changes
 from .._terms.edit_requests import read_effects
 from .._terms.edits import Edit, Removal, SetEffects
-from .._terms.scorecard import coarse_curves, scorecard_frame
+from .._terms.scorecard import PointScale, odds_scorecard, target_scorecard
 from .._terms.unknowns import averaging_unknowns
 from .training import find_node
 
@@ -82,10 +80,10 @@ class Deployable:
         >>> round(effects["effect"].item(), 6)
         -5.0
         """
-        log_odds = self._reading(label, versus)
+        reading = self._reading(label, versus)
         node = self._node(column, "column")
-        places, effects = read_effects(log_odds.curves[node].column, values)
-        return self._edited([SetEffects(node, places, effects, log_odds.label, log_odds.versus)])
+        places, effects = read_effects(reading.curves[node].column, values)
+        return self._edited([SetEffects(node, places, effects, reading.label, reading.versus)])
 
     def without(self, *terms: Any) -> Self:
         """A new fitted model that ignores some columns, or what some pairs do together.
@@ -152,7 +150,8 @@ class Deployable:
         unknown : {"null", "average"}, default="null"
             What a row gets if it has a value that the model would sum out, such as an unseen
             category. No sum of tables can reproduce that, so it gets NULL. "average" gives such a
-            value an effect of 0, which only approximates the model.
+            value an effect of 0, which only approximates the model. A regressor itself averages
+            over such a value, so its query is exact either way.
         keep : list of str, optional
             Columns to copy in front, such as a key. A database need not keep the rows in order.
         label, versus : optional
@@ -258,8 +257,8 @@ class Deployable:
         points, odds : float, default=600 and 50
             This score stands for these odds of ``label`` against ``versus``.
         pdo : float, default=20
-            The points that double the odds. A regressor's points are in the target's units, are
-            not rounded, and use none of these three.
+            The points that double the odds. A regressor's points are in the target's units, and
+            use none of these three.
         max_bins : int, default=8
             The most ranges for one column. Each category, and a gap, has a row of its own.
         label, versus : optional
@@ -288,29 +287,26 @@ class Deployable:
             raise ValueError(f"points must be a number, not {points!r}.")
         if not (isinstance(max_bins, int | np.integer) and 2 <= max_bins <= 1000):
             raise ValueError(f"max_bins must be a whole number from 2 to 1000, not {max_bins!r}.")
-        log_odds = self._reading(label, versus)
+        reading = self._reading(label, versus)
         table = self._checked(X)
+        codes = self._encode(table)
+        if reading.versus is None:
+            targets = read_targets(y, table.shape[0])
+            return target_scorecard(
+                reading.curves, max_bins, codes, self._model.predict(codes), targets
+            )
         labels = encode_labels(read_labels(y, table.shape[0]), self.classes_)[1]
-        rows = np.flatnonzero(np.isin(labels, [log_odds.label, log_odds.versus]))
-        is_label = labels[rows] == log_odds.label
-        if is_label.all() or not is_label.any():
-            sides = self.classes_[[log_odds.label, log_odds.versus]].tolist()
-            raise ValueError(f"y must hold both of the classes {sides}.")
-        codes = self._encode(table)[:, rows]
-        exact = np.concatenate([log_odds.contrast[0] @ s for _, s in self._model.log_proba(codes)])
-
-        per_nat = pdo / math.log(2)
-        at_even_odds = points - per_nat * math.log(odds)
-        coarse = coarse_curves(log_odds.curves, max_bins)
-        by_state = [np.round(per_nat * effects).astype(int) for effects in coarse]
-        totals = sum(np.append(table, 0)[states] for table, states in zip(by_state, codes))
-        base = round(at_even_odds + np.mean(per_nat * exact - totals))
-        base_name = unique_label("(base)", [column.name for column in self._model.inputs])
-        card = scorecard_frame(log_odds.curves, by_state, base_name, base)
-        for prefix, scores in ("", (base + totals - at_even_odds) / per_nat), ("model_", exact):
-            card.attrs[f"{prefix}auc"] = float(roc_auc_score(is_label, scores))
-            card.attrs[f"{prefix}log_loss"] = float(log_loss(is_label, expit(scores)))
-        return card
+        sides = [reading.label, reading.versus]
+        if not np.isin(sides, labels).all():
+            raise ValueError(f"y must hold both of the classes {self.classes_[sides].tolist()}.")
+        rows = np.flatnonzero(np.isin(labels, sides))
+        codes = codes.take(rows, axis=1)
+        log_odds = np.concatenate(
+            [reading.contrast[0] @ s for _, s in self._model.log_proba(codes)]
+        )
+        is_label = labels[rows] == reading.label
+        scale = PointScale(points, odds, pdo)
+        return odds_scorecard(reading.curves, max_bins, codes, log_odds, is_label, scale)
 
     def drift(self, X: Any) -> pd.DataFrame:
         """How far some rows have moved from the training rows, column by column.

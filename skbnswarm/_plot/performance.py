@@ -10,7 +10,6 @@ from sklearn import metrics
 
 from .._jit import Array
 
-INTERVAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
 _THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99)
 _N_GROUPS = 10
 _N_ROC_POINTS = 200

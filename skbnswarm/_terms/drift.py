@@ -16,6 +16,7 @@ _LEAST_SHARE = 1e-4  # An empty group counts as this, so that the index is finit
 
 LARGE_BATCH = 200  # rows; a smaller one may be unusual by chance or by choice
 _SAMPLE = 256  # rows, which are enough to see that most of a column has moved
+_FEWEST_NUMBERS = 16  # in the sample
 _FAR_SPANS = 3
 _FAR_FACTOR = 20
 
@@ -86,14 +87,17 @@ def sudden_changes(
             if np.all(pd.isna(raws[node])):
                 yield node, None
         elif isinstance(column, Bins) and 2 * n_known[node] > _SAMPLE:
-            numbers = np.sort(to_numbers(raws[node][rows], column.unit, column.name))
-            median = numbers[n_known[node] // 2]
+            numbers = to_numbers(raws[node][rows], column.unit, column.name)
+            numbers = numbers[np.abs(numbers) > 0]  # A change of unit leaves the zeros in place.
+            if len(numbers) < _FEWEST_NUMBERS:
+                continue
+            median = np.sort(numbers)[len(numbers) // 2]
             low, high = ends(node)
             if _is_far(median, low, high, column.unit):
                 shown = replace(column, medians=np.array([median, low, high]), exact=True).states
                 yield (
                     node,
-                    f"has a median of {shown[0]}, far from the usual {shown[1]} to {shown[2]}",
+                    f"has values around {shown[0]}, far from the usual {shown[1]} to {shown[2]}",
                 )
 
 

@@ -86,9 +86,9 @@ def test_gaps_that_training_had_too_are_no_drift(loans):
 @pytest.mark.parametrize(
     ("column", "change", "message"),
     [
-        ("income", lambda X: X["income"] * 1000, "has a median of"),
-        ("income", lambda X: X["income"] / 1000, "has a median of"),
-        ("debt", lambda X: X["debt"] - 100, "has a median of"),
+        ("income", lambda X: X["income"] * 1000, "has values around"),
+        ("income", lambda X: X["income"] / 1000, "has values around"),
+        ("debt", lambda X: X["debt"] - 100, "has values around"),
         ("income", np.nan, "is blank in all 1,500 rows"),
         ("job", None, "is blank in all 1,500 rows"),
         ("region", "east", "is ignored for 1,500 of 1,500"),
@@ -99,6 +99,17 @@ def test_a_large_batch_warns_of_a_broken_column(model, loans, column, change, me
         with pytest.warns(UserWarning, match=f"Column '{column}' {message}") as caught:
             predict(loans[0].assign(**{column: change}))
         assert len(caught) == 1
+
+
+def test_a_change_of_unit_is_seen_in_a_column_of_mostly_zeros():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"debt": rng.lognormal(7, 1, 1000) * (rng.random(1000) < 0.2)})
+    model = bn.NaiveBayesClassifier().fit(X, X["debt"] > 500)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model.predict(X)
+    with pytest.warns(UserWarning, match="'debt' has values around"):
+        model.predict(X * 1000)
 
 
 def test_ordinary_batches_and_idle_columns_draw_no_warning(model, loans):
