@@ -13,7 +13,7 @@ from .._estimators.base import model_of
 from .._estimators.readable import performance_of
 from .._evaluation.render.text import aligned, visible
 from .._evaluation.summary import Section, number
-from .._plot.model_page import amount
+from .._plot.curves import amount
 from .._plot.performance import ClassifierResult, RegressorResult
 from .._reading import find_column
 from . import console, decisions, models, options, rows

@@ -14,9 +14,10 @@ from .._encoding.frames import as_table, column_names, node_names, raw_columns, 
 from .._encoding.labels import read_targets
 from .._encoding.training import read_training
 from .._jit import Array
+from .._plot.curves import amount
 from .._plot.model_page import Overview, edit_lines, reading_of
 from .._plot.performance import RegressorResult, measure_regressor
-from .._plot.waterfall import amount, draw_waterfall
+from .._plot.waterfall import draw_waterfall
 from .._rounds.model import RegressionModel, TargetReading
 from .._rounds.networks import RoundSettings
 from .._rounds.regression import fit_regression

@@ -16,6 +16,7 @@ NEUTRAL = "#9aa5b1"
 _N_BARS = 24
 _MARGIN = 0.05  # of the whole span: the least room for each of the two open ranges
 _BULK = 0.99  # A wild effect in a handful of rows must not flatten every chart.
+_FAINT_LOG_ODDS = 0.1
 _DAY = 86_400
 
 
@@ -88,25 +89,30 @@ def round_numbers(low: float, high: float, most_steps: int) -> Array:
     return min(options, key=lambda ticks: (len(ticks) < 2, max(len(ticks), most_steps + 1)))
 
 
-def reach_of(curves: Sequence[Curve]) -> float:
+def reach_of(curves: Sequence[Curve], is_odds: bool) -> float:
     """Half the height of one scale for these curves and their bands. Rare states may run off it."""
-    return _bulk((np.abs(curve.effects) + curve.margins, curve.shares) for curve in curves)
+    return _bulk([(np.abs(c.effects) + c.margins, c.shares) for c in curves], is_odds)
 
 
-def depth_of(surfaces: Sequence[Surface]) -> float:
+def depth_of(surfaces: Sequence[Surface], is_odds: bool) -> float:
     """The end of one colour scale for these surfaces."""
-    return _bulk((np.abs(s.values), np.outer(s.first.shares, s.second.shares)) for s in surfaces)
+    groups = [(np.abs(s.values), np.outer(s.first.shares, s.second.shares)) for s in surfaces]
+    return _bulk(groups, is_odds)
 
 
-def _bulk(groups: Iterable[tuple[Array, Array]]) -> float:
+def _bulk(groups: Iterable[tuple[Array, Array]], is_odds: bool) -> float:
     """The size that nearly all the rows stay within, in each group of sizes with their shares."""
-    return max(
-        [0.1]
-        + [
-            np.quantile(s.ravel(), _BULK, weights=w.ravel(), method="inverted_cdf")
-            for s, w in groups
-        ]
-    )
+    bulks = [
+        np.quantile(sizes.ravel(), _BULK, weights=shares.ravel(), method="inverted_cdf")
+        for sizes, shares in groups
+    ]
+    # Log-odds have a natural unit, so faint ones should look faint. A target's may be of any size.
+    return max([_FAINT_LOG_ODDS if is_odds else 0, *bulks]) or 1.0
+
+
+def amount(number: float, sign: str = "-") -> str:
+    """A number in the target's units: four digits, but every digit of a large whole part."""
+    return f"{number:{sign}z,.0f}" if 1e4 <= abs(number) < 1e12 else f"{number:{sign}z,.4g}"
 
 
 def percent(probability: float) -> str:

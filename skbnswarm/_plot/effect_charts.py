@@ -39,8 +39,9 @@ def draw_effects(panels: Sequence[Curve | Surface], title: str, unit: str) -> An
     figure = require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
     curves = [panel for panel in panels if isinstance(panel, Curve)]
     surfaces = [panel for panel in panels if isinstance(panel, Surface)]
-    reach = 1.1 * reach_of(curves)
-    depth = depth_of(surfaces)
+    is_odds = unit == "log-odds"
+    reach = 1.1 * reach_of(curves, is_odds)
+    depth = depth_of(surfaces, is_odds)
     for place, panel in enumerate(panels):
         ax = figure.add_subplot(n_down, n_across, place + 1)
         ax.tick_params(labelsize="small")

@@ -17,6 +17,7 @@ from .._terms.effects import Curve, Surface
 from .curves import (
     LOWERS,
     RAISES,
+    amount,
     depth_of,
     histogram,
     named_states,
@@ -157,6 +158,7 @@ def render_page(overview: Overview, trial: Trial | None = None) -> str:
         count="{:,.0f}".format,
         amount=amount,
         effect=_factor if is_odds else _signed,
+        level=_factor if is_odds else _short,
     )
     templates.globals.update(
         percent=percent, amount=amount, expit=expit, calibration_chart=_calibration_chart
@@ -173,15 +175,10 @@ def render_page(overview: Overview, trial: Trial | None = None) -> str:
     )
 
 
-def amount(number: float) -> str:
-    """A number in the target's units: four digits, but every digit of a large whole part."""
-    return f"{number:z,.0f}" if 1e4 <= abs(number) < 1e12 else f"{number:z,.4g}"
-
-
 def _drawing(reading: Reading, n_charts: int, is_odds: bool) -> dict[str, Any]:
     """One reading's charts, and the grids of those pairs in which a reader would see something."""
-    reach = 1.1 * reach_of([curve for curve, _ in reading.curves])
-    depth = depth_of([surface for surface, _ in reading.pairs])
+    reach = 1.1 * reach_of([curve for curve, _ in reading.curves], is_odds)
+    depth = depth_of([surface for surface, _ in reading.pairs], is_odds)
     least = _LEAST_LOG_FACTOR if is_odds else _LEAST_PAIR_SHARE * reach
     grids = [(surface, share, _grid(surface, depth)) for surface, share in reading.pairs]
     return {
@@ -200,9 +197,17 @@ def _calibration_chart(groups: Sequence[Group], as_text: Callable[[float], str])
     places = np.interp(values, [low, high], [0, 200])
     places[:, 1:] = 200 - places[:, 1:]
     ticks = round_numbers(low, high, 3)
-    texts = [f"{100 * tick:g}%" if as_text is percent else amount(tick) for tick in ticks]
+    texts = [f"{100 * tick:g}%" if as_text is percent else _short(tick) for tick in ticks]
     tick_places = np.interp(ticks, [low, high], [0, 200]).round(1)
     return {"points": places.round(1), "ticks": list(zip(tick_places, texts))}
+
+
+def _short(number: float) -> str:
+    """A round number for an axis, which has room for about six digits."""
+    for size, suffix in (1e9, "bn"), (1e6, "M"), (1e3, "k"):
+        if max(size, 1e4) <= abs(number) < 1e12:
+            return f"{number / size:g}{suffix}"
+    return f"{number:zg}"
 
 
 def _signed(effect: float) -> str:

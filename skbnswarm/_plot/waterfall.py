@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from .._extras import require
 from .._jit import Array
-from .curves import LOWERS, NEUTRAL, RAISES, percent
+from .curves import LOWERS, NEUTRAL, RAISES, amount, percent
 from .lettering import LITERAL, printable
 
 _MOST_STEPS = 15
@@ -60,8 +60,3 @@ def draw_waterfall(
     ax.set_xlabel(printable(scale, 60, lines=2), **LITERAL)
     ax.set_title(printable(title, 60, lines=2), **LITERAL)
     return ax
-
-
-def amount(number: float, sign: str = "") -> str:
-    """Three digits or a whole number, with no exponent unless it is extreme."""
-    return f"{number:{sign},.0f}" if 100 <= abs(number) < 1e12 else f"{number:{sign}.3g}"

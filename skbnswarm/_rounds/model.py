@@ -57,7 +57,7 @@ class RegressionModel(Predictor):
     def interval(self, codes: Array, level: float) -> tuple[Array, Array]:
         """The ends of a range that holds this share of the targets of such rows."""
         predictions = self.predict(codes)
-        fitted_codes = self.views.recode(codes, 0)
+        fitted_codes = self.views.recode(self.edited.masked(codes) if self.edits else codes, 0)
         all_codes = np.vstack([fitted_codes, fitted_codes[:1]])
         predicted: Any = self.noise.log_scale.columns[-1]
         predicted.encode_numbers(predictions, all_codes[-1])

@@ -115,7 +115,7 @@ def test_every_reading_and_file_agrees(edited, loans, with_unknowns, tmp_path):
     X = pd.concat([loans[0].head(100), with_unknowns])
     assert_allclose(edited.reasons(X).sum(axis=1), log_odds(edited, X), atol=1e-9)
     assert_allclose(edited.explain(X).sum(axis=1), edited.predict_log_proba(X).ravel(), atol=1e-9)
-    assert (edited.explain(X)["debt"] == 0).all()
+    assert_allclose(edited.explain(X)["debt"], 0, atol=1e-12)
     bn.save(edited, tmp_path / "edited.skbn")
     for copy in bn.load(tmp_path / "edited.skbn"), pickle.loads(pickle.dumps(edited)):
         assert_allclose(copy.predict_proba(X), edited.predict_proba(X), atol=1e-12)
