@@ -113,7 +113,8 @@ def on_the_cuts(model, X, **sides):
     rows = rows.reset_index(drop=True)
     rng = np.random.default_rng(0)
     for name, high in cuts:
-        near = np.concatenate([high, np.nextafter(high, np.inf), np.nextafter(high, -np.inf)])
+        with np.errstate(over="ignore"):  # The cut below infinity is the largest double.
+            near = np.concatenate([high, np.nextafter(high, np.inf), np.nextafter(high, -np.inf)])
         if X[name].dtype.kind in "mM":
             micros = np.round(high.to_numpy() * 1e6).astype(np.int64)
             near = np.concatenate([micros, micros + 1, micros - 1]).astype("timedelta64[us]")

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     label = 1 if classes is None or "label" not in sides else list(classes).index(sides["label"])
     result = performance_of(model, X, y, label)
     is_regression = isinstance(result, RegressorResult)
-    sections = _errors(result) if is_regression else _class_figures(result)  # type: ignore[arg-type]
+    sections = _errors(result) if is_regression else _class_figures(result)
     sections.append(_drift(model.drift(X)))
     try:
         _page(X=X, y=y, **sides).write(model, args.output)

@@ -142,7 +142,7 @@ def compare(
     several = isinstance(X, Mapping)
     for name, parts in named.items():
         with _naming(name, several):
-            datasets[name] = check_dataset(*parts, is_regression=is_regression)  # type: ignore[misc]
+            datasets[name] = check_dataset(*parts, is_regression=is_regression)
     positives = positives_by_name(positive, datasets)
 
     tasks = []

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .._encoding.cells import text_of
 from .._encoding.columns import Bins, Categories, Column
@@ -53,7 +54,7 @@ def _spellings(value: object) -> list[str]:
     return spellings
 
 
-def _pooled(column: Categories) -> list[object]:
+def _pooled(column: Categories) -> list[Any]:
     """Pooled categories are stored as text. These are the numbers that they spell, if any."""
     return [meaning(text) if text_of(meaning(text)) == text else text for text in column.pooled]
 

@@ -84,9 +84,10 @@ def _read_cell(sql: Ansi, column: Column, node: int) -> Step:
     cell = f"t.{sql.name(column.name)}"
     if not takes_numbers(column):
         return {f"value{node}": f"CAST({cell} AS VARCHAR)"}
-    is_time = isinstance(column, Bins) and column.unit in ("date", "duration")
-    number = sql.as_seconds(cell, column.unit) if is_time else sql.as_number(cell)  # type: ignore[union-attr]
-    step = {f"value{node}": number}
+    if isinstance(column, Bins) and column.unit in ("date", "duration"):
+        step = {f"value{node}": sql.as_seconds(cell, column.unit)}
+    else:
+        step = {f"value{node}": sql.as_number(cell)}
     if column.gap:  # A gap has a state, and a cell that cannot be read has none.
         step[f"gap{node}"] = f"CASE WHEN {cell} IS NULL THEN 1 ELSE 0 END"
     return step

@@ -81,7 +81,8 @@ def sudden_changes(
     n_values = np.array([column.n_states - column.gap for column in columns])
     n_known = (sample < n_values[:, None]).sum(axis=1)
     middles = sample[np.arange(len(columns)), n_known // 2]
-    for node in np.flatnonzero((n_known == 0) | (middles == 0) | (middles == n_values - 1)):
+    is_suspect = (n_known == 0) | (middles == 0) | (middles == n_values - 1)
+    for node in np.flatnonzero(is_suspect).tolist():
         column = columns[node]
         if not n_known[node]:
             if np.all(pd.isna(raws[node])):

@@ -86,7 +86,7 @@ def _interval_places(column: Column, interval: pd.Interval) -> list[Place]:
         places = [(low, high)] if low < high else []
         if column.exact:  # Each state stands for one number.
             inside = np.flatnonzero((low < column.medians) & (column.medians <= high))
-            places = [_state_place(column, code) for code in inside]
+            places = [_state_place(column, code) for code in inside.tolist()]
     else:
         numeric = is_number(interval.left)
         places = [text_of(v) for v in column.values if numeric and is_number(v) and v in interval]

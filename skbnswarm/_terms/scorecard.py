@@ -55,7 +55,7 @@ def target_scorecard(
     decimals = 2 - math.floor(math.log10(size)) if size else 12
     points = [np.round(steps, decimals) + 0.0 for steps in _coarse_curves(curves, max_bins)]
     totals = _totals(points, codes)
-    base = np.round(np.mean(predictions - totals), decimals)
+    base = round(float(np.mean(predictions - totals)), decimals)
     card = _frame(curves, points, base)
     card.attrs["rmse"] = float(root_mean_squared_error(targets, base + totals))
     card.attrs["model_rmse"] = float(root_mean_squared_error(targets, predictions))

@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss
 
 import skbnswarm as bn
 from skbnswarm._estimators.base import model_of
+from skbnswarm._saving.edit_records import with_edits
 
 
 def log_odds(model, X):
@@ -178,3 +179,26 @@ def test_a_model_that_is_no_sum_of_tables_is_refused(loans):
     for call in lambda: model.without("age"), lambda: model.to_sql("t"), model.to_onnx:
         with pytest.raises(ValueError, match="not a sum of terms"):
             call()
+
+
+SET = {"column": 0, "places": [[1.0, None]], "effects": [0.5], "output": 1, "versus": 0}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"without": [6]},
+        {"without": [1, 1]},
+        SET | {"column": 3},
+        SET | {"column": -1},
+        SET | {"versus": 1},
+        SET | {"effects": []},
+        SET | {"places": ["no such state"]},
+        SET | {"places": [[2.0, 1.0]]},
+        "an edit",
+    ],
+)
+def test_a_damaged_edit_in_a_file_is_refused(model, record):
+    assert with_edits(model_of(model), [SET], 2).edits
+    with pytest.raises(ValueError, match="an edit"):
+        with_edits(model_of(model), [record], 2)

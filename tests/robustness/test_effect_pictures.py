@@ -83,7 +83,7 @@ def test_curves_are_the_effects_in_order_of_importance_on_one_scale(model):
     band, line = (patch.get_data() for patch in ax.patches[:2])
     assert_allclose(line.values, wind["effect"][:-1])
     assert_allclose(line.edges[1:-1], wind["high"][:-2])
-    assert_allclose(band.values - line.values, wind["spread"][:-1], atol=1e-12)
+    assert_allclose(band.values - line.values, (wind["upper"] - wind["effect"])[:-1], atol=1e-12)
     (gap,) = (mark for mark in ax.lines if mark.get_marker() == "D")
     assert_allclose(gap.get_ydata(), wind["effect"].iloc[-1])
 
