@@ -29,6 +29,7 @@ from .variables import ContinuousVariable, DiscreteVariable, Variable, describe
 # A score test understates a strong effect, so what gains this share of its cost is fitted.
 HOPEFUL = 2 / 3
 TIE = 1e-3  # nats by which a regression must beat a table
+_FINE_PRECISION = 4.0  # AIC admits noisy coefficients, so a prior with an sd of 0.5 shrinks them.
 _MAX_INTERACTION = 32  # features
 _MIN_SPARE_ROWS = 3  # past a continuous node's coefficients
 _STRENGTHS = 2.0 ** np.arange(-3, 9)  # in rows per state, of a regression under a table's cells
@@ -184,15 +185,20 @@ class Forms:
 
         Those claim no edge, curve or interaction, so all that matters is whether they predict.
         """
-        n_fine = 0.0
-        if isinstance(conditional, Additive):
-            ladders = (self.variables[parent].ladder for parent in conditional.parents)
-            finer = {basis for ladder in ladders for rung in ladder[1:] for basis in rung}
-            bases = (term[0][1] for term in conditional.design.terms)
-            n_slopes = conditional.design.size - 1
-            n_coarse = n_slopes - sum(b.size for b in bases if b.kind == STATES and b in finer)
-            n_fine = n_slopes * conditional.degree - n_coarse * self.variables[node].degrees[0]
+        n_fine = self._is_fine(node, conditional).sum() if isinstance(conditional, Additive) else 0
         return self.cost * (conditional.n_parameters - n_fine) + self.fine_cost * n_fine
+
+    def _is_fine(self, node: int, regression: Additive) -> Array:
+        """A mask of the free coefficients that only tell bins apart more finely."""
+        ladders = (self.variables[parent].ladder for parent in regression.parents)
+        finer = {b for ladder in ladders for rung in ladder[1:] for b in rung if b.kind == STATES}
+        terms = regression.design.terms
+        mask = np.zeros(regression.coefficients.shape, bool)
+        mask[: regression.degree, 1:] = np.repeat(
+            [t[0][1] in finer for t in terms], [*map(term_size, terms)] or 0
+        )
+        mask[self.variables[node].degrees[0] : regression.degree, 1:] = True
+        return mask
 
     def plain(self, node: int, parents: list[int]) -> list[Additive]:
         """Unfitted regressions with one plain term per parent: one for each scale of the node."""
@@ -206,7 +212,7 @@ class Forms:
         shared = parents, shape_of(self.columns, parents), design
         if isinstance(child, DiscreteVariable):
             zeros = np.zeros((len(child.contrasts), design.size))
-            return [Softmax(*shared, zeros, np.empty(0), child.contrasts, child.degrees[0])]
+            return [Softmax(*shared, zeros, np.empty(0), child.contrasts, child.degrees[0], zeros)]
         zeros = np.zeros((1, design.size))
         spread = float(child.ladder[0][0].numbers[1])
         return [
@@ -221,7 +227,7 @@ class Forms:
         starts = self.plain(node, parents)
         if not self._is_possible(starts[0], rows):
             return None
-        fits = [self._fitted(start, rows) for start in starts]
+        fits = [self._fitted(node, start, rows) for start in starts]
         if not interactions:  # A search has no time to grow each scale's.
             fits = [max(fits, key=lambda fit: self.score(node, fit, rows))] if fits[1:] else fits
         grown = (self._grown(node, fit, rows, interactions) for fit in fits)
@@ -239,7 +245,7 @@ class Forms:
         best_score = self.score(node, best, rows)
         while True:
             for larger in self._hopeful(node, best, rows, interactions):
-                larger = self._fitted(larger, rows)
+                larger = self._fitted(node, larger, rows)
                 score = self.score(node, larger, rows)
                 if score > best_score:
                     best = larger
@@ -248,7 +254,11 @@ class Forms:
             else:
                 return best, best_score
 
-    def _fitted(self, regression: Additive, rows: FamilyRows) -> Additive:
+    def _fitted(self, node: int, regression: Additive, rows: FamilyRows) -> Additive:
+        if isinstance(regression, Softmax):
+            regression = replace(
+                regression, shrinkage=_FINE_PRECISION * self._is_fine(node, regression)
+            )
         regression = regression.refit(*rows)
         if not isinstance(regression, Regression):
             return regression

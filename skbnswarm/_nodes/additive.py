@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,7 +59,11 @@ class Additive(Conditional):
             [True, *(slot not in dict(term) for term in terms)], [1, *map(term_size, terms)]
         )
         design = Design(tuple(term for term in terms if slot not in dict(term)))
-        return replace(self, design=design, coefficients=self.coefficients[:, is_kept])
+        return replace(self, design=design, **self._kept_features(is_kept))
+
+    def _kept_features(self, is_kept: Array) -> dict[str, Any]:
+        """The fields that have a column per feature, with only these columns."""
+        return {"coefficients": self.coefficients[:, is_kept]}
 
     def _combinations(self) -> Array:
         """Inputs for each joint state of the discrete parents, with 0 for the continuous ones."""

@@ -34,6 +34,7 @@ class Softmax(Additive, Discrete):
 
     contrasts: Array  # (n_states - 1, n_states)
     n_sloped: int
+    shrinkage: Array  # by coefficient, the precision of a normal prior that is always kept
 
     @property
     def degree(self) -> int:
@@ -56,6 +57,9 @@ class Softmax(Additive, Discrete):
     def refit(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
         return self._newton(self.design.features(inputs), outcomes, weights, _PRIOR_PRECISION)
 
+    def _kept_features(self, is_kept: Array) -> dict[str, Array]:
+        return super()._kept_features(is_kept) | {"shrinkage": self.shrinkage[:, is_kept]}
+
     def final_fit(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
         """Without the rows that have a wild parent, and without the prior if it is not needed."""
         features = self.design.features(inputs)
@@ -70,6 +74,7 @@ class Softmax(Additive, Discrete):
         information = self._information(features, np.exp(self._logs(features)), weights)
         if np.linalg.eigvalsh(information)[0] * _WELL_DETERMINED < _PRIOR_PRECISION:
             information += _PRIOR_PRECISION * np.eye(len(information))
+        information += np.diag(self.shrinkage[self._free()])
         return replace(self, covariance=np.linalg.inv(information))
 
     def gradients(self, features: Array, outcomes: Array, weights: Array) -> tuple[Array, Array]:
@@ -112,7 +117,7 @@ class Softmax(Additive, Discrete):
     def to_record(self) -> tuple[Any, list[Array]]:
         terms, arrays = self.design.to_record()
         record = {"kind": "softmax", "terms": terms, "n_sloped": self.n_sloped}
-        return record, [*arrays, self.coefficients, self.covariance, self.contrasts]
+        return record, [*arrays, self.coefficients, self.covariance, self.contrasts, self.shrinkage]
 
     @classmethod
     def from_record(
@@ -126,8 +131,10 @@ class Softmax(Additive, Discrete):
         n_free = n_contrasts + n_sloped * (design.size - 1)
         shapes = (n_contrasts, design.size), (n_free, n_free), (n_contrasts, n_contrasts + 1)
         coefficients, covariance, contrasts = (take_finite(arrays, shape, what) for shape in shapes)
+        shrinkage = take_finite(arrays, coefficients.shape, what)
+        expect(shrinkage.min() >= 0, f"{what} has a value out of range")
         shape = shape_of(columns, parents)
-        return cls(parents, shape, design, coefficients, covariance, contrasts, n_sloped)
+        return cls(parents, shape, design, coefficients, covariance, contrasts, n_sloped, shrinkage)
 
     def _logs(self, features: Array, coefficients: Array | None = None) -> Array:
         """Log-probabilities, of shape (n_states, n_rows)."""
@@ -169,20 +176,21 @@ class Softmax(Additive, Discrete):
     def _newton(self, features: Array, outcomes: Array, weights: Array, precision: float) -> Self:
         """Newton's method from the present coefficients, halving any step that overshoots."""
         free = self._free()
+        precisions = precision + self.shrinkage
         counts = (outcomes == np.arange(self.contrasts.shape[1])[:, None]) * weights
 
         def objective(coefficients: Array) -> tuple[float, Array]:
             logs = self._logs(features, coefficients)
-            return np.vdot(counts, logs) - precision / 2 * np.square(coefficients).sum(), logs
+            return np.vdot(counts, logs) - np.vdot(precisions, np.square(coefficients)) / 2, logs
 
         coefficients = self.coefficients
         best, logs = objective(coefficients)
         for _ in range(_MAX_STEPS):
             probabilities = np.exp(logs)
             gradient = self.contrasts @ ((counts - probabilities * weights) @ features.T)
-            gradient = (gradient - precision * coefficients)[free]
+            gradient = (gradient - precisions * coefficients)[free]
             information = self._information(features, probabilities, weights)
-            information += precision * np.eye(len(gradient))
+            information += np.diag(precisions[free])
             step = np.zeros(coefficients.shape)
             step[free] = np.linalg.solve(information, gradient)
             if gradient @ step[free] < (1 if precision else 1e-4) * _ENOUGH:
