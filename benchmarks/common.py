@@ -24,16 +24,24 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def classification_sets(data: Path, *folders: str) -> dict[str, tuple[pd.DataFrame, pd.Series]]:
     """Every set in these folders by name, with text columns as categories."""
+    sets = {name: table for folder in folders for name, table in _tables(data / folder).items()}
+    return {name: (X, y.astype(str)) for name, (X, y) in sets.items()}
+
+
+def regression_sets(data: Path) -> dict[str, tuple[pd.DataFrame, pd.Series]]:
+    return _tables(data / "regression")
+
+
+def _tables(folder: Path) -> dict[str, tuple[pd.DataFrame, pd.Series]]:
+    paths = sorted(folder.glob("*.csv*"))
+    if not paths:
+        raise SystemExit(f"No data sets in {folder}. Pass --data.")
     sets = {}
-    for folder in folders:
-        paths = sorted((data / folder).glob("*.csv*"))
-        if not paths:
-            raise SystemExit(f"No data sets in {data / folder}. Pass --data.")
-        for path in paths:
-            frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-            y = frame.pop("class").astype(str)
-            text = frame.select_dtypes(exclude="number").columns
-            sets[path.name.partition(".")[0]] = frame.astype(dict.fromkeys(text, "category")), y
+    for path in paths:
+        frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
+        y = frame.pop(frame.columns[-1])
+        text = frame.select_dtypes(exclude="number").columns
+        sets[path.name.partition(".")[0]] = frame.astype(dict.fromkeys(text, "category")), y
     return sets
 
 

@@ -11,9 +11,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -39,6 +43,15 @@ def boosting() -> Any:
 def logistic() -> Any:
     numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
     return make_pipeline(_one_hot(numbers), LogisticRegression(max_iter=1000))
+
+
+def boosted_regression() -> Any:
+    return HistGradientBoostingRegressor(random_state=0)
+
+
+def ridge() -> Any:
+    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
+    return make_pipeline(_one_hot(numbers), RidgeCV(np.geomspace(1e-3, 1e4, 30)))
 
 
 class CatBoost(BaseEstimator):
@@ -89,6 +102,39 @@ class CatBoost(BaseEstimator):
 
     def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
         return X.assign(**{name: X[name].astype(object).fillna("?") for name in self.text_})
+
+
+class CatBoostRegression(CatBoost):
+    """CatBoost's regressor at its defaults."""
+
+    def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> "CatBoostRegression":
+        from catboost import CatBoostRegressor
+
+        self.text_ = list(X.select_dtypes("category"))
+        self.model_ = CatBoostRegressor(
+            cat_features=self.text_,
+            one_hot_max_size=255,
+            thread_count=1,
+            verbose=False,
+            allow_writing_files=False,
+        ).fit(self._filled(X), y, sample_weight=sample_weight)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model_.predict(self._filled(X), thread_count=1)
+
+
+class EBMRegression(BaseEstimator):
+    """interpret's regressor at its defaults, on one core."""
+
+    def fit(self, X: pd.DataFrame, y: pd.Series) -> "EBMRegression":
+        from interpret.glassbox import ExplainableBoostingRegressor
+
+        self.model_ = ExplainableBoostingRegressor(n_jobs=1).fit(X, y)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model_.predict(X)
 
 
 class EBM(BaseEstimator):

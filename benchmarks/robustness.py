@@ -11,14 +11,14 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 import rivals
 import skbnswarm as bn
-from common import classification_sets, parser, show, target
+from common import classification_sets, parser, regression_sets, show, target
 
 MOST_TRAINED = 3000
 MOST_TESTED = 10_000
@@ -68,7 +68,7 @@ def noise(split: Split, rng: Any) -> Split:
 
 
 def few_rows(split: Split, rng: Any) -> Split:
-    return split.rows(np.arange(300))
+    return split.rows(slice(300))
 
 
 def flipped(split: Split, rng: Any) -> Split:
@@ -86,7 +86,10 @@ def rare_category(split: Split, rng: Any) -> Split:
         values[rare] = "new"
         return pd.Categorical(values, ["north", "south", "east", "new"])
 
-    rarest = np.flatnonzero(split.y == split.y.value_counts().idxmin())[:2]
+    if pd.api.types.is_numeric_dtype(split.y):
+        rarest = np.argsort(split.y.to_numpy())[-2:]
+    else:
+        rarest = np.flatnonzero(split.y == split.y.value_counts().idxmin())[:2]
     X = split.X.assign(branch=branches(len(split.y), rarest))
     X_test = split.X_test.assign(branch=branches(len(split.y_test), slice(None, None, 20)))
     return split._replace(X=X, X_test=X_test)
@@ -141,14 +144,24 @@ BY_AUC = ("balanced weights", "oversampling")  # They shift the base rate on pur
 
 
 def measure(model: Any, X: pd.DataFrame, y: pd.Series, change: str, seed: int) -> dict:
+    is_number = pd.api.types.is_numeric_dtype(y)
     sizes = min(len(y) // 2, MOST_TRAINED), min(len(y) // 2, MOST_TESTED)
     X, X_test, y, y_test = train_test_split(
-        X, y, train_size=sizes[0], test_size=sizes[1], random_state=seed, stratify=y
+        X,
+        y,
+        train_size=sizes[0],
+        test_size=sizes[1],
+        random_state=seed,
+        stratify=None if is_number else y,
     )
     split = CHANGES[change](Split(X, y, X_test, y_test), np.random.default_rng(seed))
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         fitted = clone(model).fit(split.X, split.y, sample_weight=split.weights)
+        if is_number:  # A rise of 0.01 in this loss is 1% of the RMSE.
+            return {
+                "loss": np.log(root_mean_squared_error(split.y_test, fitted.predict(split.X_test)))
+            }
         proba = fitted.predict_proba(split.X_test)
     truth = np.asarray(fitted.classes_) == split.y_test.to_numpy()[:, None]
     return {"loss": log_loss(truth, proba), "1 - AUC": 1 - roc_auc_score(truth, proba)}
@@ -162,18 +175,19 @@ def worsening(sets: dict[str, Any], models: dict[str, Any], args: Namespace) -> 
             return delayed(rivals.remembered)(args.cache, key, *arguments, measure=measure)
         return delayed(measure)(*arguments)
 
-    keys = pd.MultiIndex.from_product([models, sets, CHANGES, range(args.splits)])
+    changes = [change for change in CHANGES if not (args.regression and change in BY_AUC)]
+    keys = pd.MultiIndex.from_product([models, sets, changes, range(args.splits)])
     found = pd.DataFrame(Parallel(args.jobs)(job(*key) for key in keys), keys)
     found = found.groupby(level=[0, 1, 2], sort=False).mean()
     rises = {}
-    for change in list(CHANGES)[1:]:
+    for change in changes[1:]:
         column = found["1 - AUC" if change in BY_AUC else "loss"].unstack(sort=False)
         rises[change] = (column[change] - column["none"]).unstack(0, sort=False)
     table = pd.DataFrame({change: rise.mean() for change, rise in rises.items()}).T
     excess = pd.DataFrame({c: rise["OSI"] - rise["boosting"] for c, rise in rises.items()})
     table["worst table, less boosting's"] = excess.max()
     table["which is"] = excess.idxmax()
-    show("Mean rise in log-loss; or fall in AUC, where the base rate shifts", table)
+    show("Mean rise in log-loss or in log RMSE; fall in AUC where the base rate shifts", table)
     for change, mean in excess.mean().items():
         target(f"{change}: our rise less boosting's <= {SLACK}", mean, mean <= SLACK)
 
@@ -235,15 +249,21 @@ def intervals() -> None:
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--readings", action="store_true", help="importances and intervals")
+    options.add_argument("--regression", action="store_true", help="the regressor and its tables")
     options.add_argument("--no-catboost", action="store_true", help="it takes most of the time")
     options.add_argument("--splits", type=int, default=1)
     options.add_argument("--cache", type=Path, help="folder that keeps the rivals' results")
     options.add_argument("--jobs", type=int, default=-1)
     args = options.parse_args()
-    sets = classification_sets(args.data, "field")
-    models = {"OSI": bn.OSIBayesClassifier(random_state=0), "boosting": rivals.boosting()}
+    if args.regression:
+        sets = regression_sets(args.data)
+        kinds = bn.OSIBayesRegressor, rivals.boosted_regression, rivals.CatBoostRegression
+    else:
+        sets = classification_sets(args.data, "field")
+        kinds = bn.OSIBayesClassifier, rivals.boosting, rivals.CatBoost
+    models = {"OSI": kinds[0](random_state=0), "boosting": kinds[1]()}
     if not args.no_catboost:
-        models["CatBoost"] = rivals.CatBoost()
+        models["CatBoost"] = kinds[2]()
     if args.readings:
         diamonds(*sets["diamonds"])
         intervals()

@@ -17,7 +17,8 @@ from .member import Member
 _MOST_POWER = 1.2  # A mean of networks is less sure than each was fitted to be, but not by much.
 _POWER_PENALTY = 2.0  # on the square of the two powers' sum less 1
 _SPREAD_PENALTY = 15.0  # on each factor's squared distance from the mean weight
-_FACTOR_COST = 2.5  # nats, for a weight of 1
+_WIDTH = 10.0  # That grows by this factor of the columns per row: among many, some fit by luck.
+_FACTOR_COST = 1.0  # nats, for a weight of 1
 _F = np.float32
 
 
@@ -52,7 +53,7 @@ class Blend(NamedTuple):
         )
 
 
-def blend(held_out: HeldOut) -> Blend:
+def blend(held_out: HeldOut, n_columns: int) -> Blend:
     n_scores, n_classes, n_rows = held_out.scores.shape
     n_factors = n_scores - 2
     start = np.concatenate([[0.8, 0.2], np.zeros(n_factors + n_classes)])
@@ -76,7 +77,8 @@ def blend(held_out: HeldOut) -> Blend:
 
     sizes = [2, n_factors, n_classes]
     costs = np.repeat([0, _FACTOR_COST, 0], sizes)
-    penalties = np.repeat([_POWER_PENALTY / 2, _SPREAD_PENALTY, OFFSET_PENALTY], sizes)
+    spread_penalty = _SPREAD_PENALTY * (1 + _WIDTH * n_columns / total)
+    penalties = np.repeat([_POWER_PENALTY / 2, spread_penalty, OFFSET_PENALTY], sizes)
     # The solver does best on axes of about equal curvature.
     first_loss, first = log_loss(start)
     hessian_diagonal = np.append(

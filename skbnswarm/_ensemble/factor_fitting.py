@@ -24,7 +24,7 @@ from .regressions import ClassMoments, Regressions, choose_families
 _NETWORKS = 2 * (("value", "indicator"), ("normal score", "extremeness", "indicator"))
 _WEIGHED_CELLS = 2**23  # factors times classes times rows
 _FEWEST_WEIGHED_ROWS = 500
-_GAUSSIAN_FOLDS = 4
+_GAUSSIAN_FOLDS = 8
 
 
 class Weighed(NamedTuple):
@@ -64,7 +64,7 @@ def weigh_with_gaussian_factors(
         found = [(kind, variable) for kind, variable in found if id(variable) not in dropped]
     held_out = _held_out(scores, sample.table, training.table)
     if not found:
-        result = blend(held_out)
+        result = blend(held_out, len(columns) - 1)
         factors = None
     total = result.edge_power * scores[0] + result.naive_power * scores[1]
     total = total + (held_out.prior + result.offsets)[:, None]
@@ -117,7 +117,7 @@ def _weigh(
     scores = np.empty((2 + len(families), n_classes, len(rows)), dtype=np.float32)
     scores[:2] = network_scores[:, :, rows]
     _score_folds(variables, families, moments, sample, weighed, scores[2:])
-    result = blend(_held_out(scores, weighed.table, table))
+    result = blend(_held_out(scores, weighed.table, table), len(columns) - 1)
 
     kept = result.weights > 0
     if not kept.any():

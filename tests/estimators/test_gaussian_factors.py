@@ -119,6 +119,7 @@ def test_explanations_and_reasons_add_up(model, rows):
 
 def test_effects_are_all_of_an_additive_model():
     X, y = slanted(400)
+    X = X.assign(width=X["width"] - X["length"])  # So the two no longer coincide.
     model = small(max_parents=0).fit(X, y)
     effects = model.effects().query("column == 'width'")
     places = np.searchsorted(effects["high"], X["width"])

@@ -42,7 +42,9 @@ def test_few_rows_get_fewer_bins_unless_their_number_is_given(n_rows, n_bins):
     network = HillClimbing().fit(X).network_
     assert (len(network.states("many")), network.states("five")) == (n_bins, [0, 1, 2, 3, 4])
     assert len(HillClimbing(n_bins=5).fit(X).network_.states("many")) == 5
-    assert len(HillClimbing().fit(X, sample_weight=20).network_.states("many")) == 5
+    assert (
+        len(HillClimbing(weighting="counts").fit(X, sample_weight=20).network_.states("many")) == 5
+    )
 
 
 def test_a_short_table_of_marks_gives_a_connected_graph(data):

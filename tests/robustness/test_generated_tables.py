@@ -102,6 +102,8 @@ def test_weights_equal_copies_in_any_order(estimator, seed):
     model, X, y = generate(estimator, seed)
     rng = np.random.default_rng(seed)
     weights = np.append(2, rng.integers(4, size=len(X) - 1)) if seed % 2 else np.ones(len(X), int)
+    if seed % 2:  # Whole weights on rows that already repeat would be taken for importance.
+        model.set_params(weighting="counts")
     copies = rng.permutation(np.repeat(np.arange(len(X)), weights))
     model, repeated = model.fit(X, y, weights), clone(model).fit(X.iloc[copies], y[copies])
     for one, other in zip(model._model.members, repeated._model.members, strict=True):
@@ -114,7 +116,7 @@ def test_weights_equal_copies_in_any_order(estimator, seed):
 
 def test_files_give_back_the_same_answers(estimator, seed, tmp_path):
     model, X, y = generate(estimator, seed)
-    network, X = model.fit(X, y).network_, with_unknowns(X, seed)
+    network, X = model.set_params(weighting="counts").fit(X, y).network_, with_unknowns(X, seed)
     save(model, tmp_path / "model.skbn")
     assert_array_equal(load(tmp_path / "model.skbn").predict_proba(X), model.predict_proba(X))
     network.to_bif(tmp_path / "network.bif")

@@ -95,7 +95,8 @@ def test_refusals_under_a_cap_of_two_gigabytes(start_python, output_of):
 
 def test_a_column_at_the_limit_of_states_is_learned():
     X = np.arange(20_000)[:, None] // 2
-    model = NaiveBayesClassifier(categorical_features=[0], max_categories=None).fit(X, X[:, 0] % 2)
+    model = NaiveBayesClassifier(categorical_features=[0], max_categories=None, weighting="counts")
+    model.fit(X, X[:, 0] % 2)
     assert len(model.network_.states("x0")) == 10_000
     assert model.score(X, X[:, 0] % 2) == 1
 

@@ -34,7 +34,7 @@ def in_chunks(model, X, y, weights, ends=(200, 201, 350, 600)):
 @either
 def test_later_batches_only_add_counts(estimator, missing, drifting):
     (X, y), weights = drifting, 1 + np.arange(600) % 3
-    model = clone(estimator).set_params(missing=missing)
+    model = clone(estimator).set_params(missing=missing, weighting="counts")
     first = clone(model).fit(X[:200], y[:200], weights[:200])
     in_chunks(model, X, y, weights)
     assert {"hail", "sun"} < set(model.network_.states("sky"))
@@ -58,7 +58,7 @@ def test_chunks_give_the_model_of_one_pass(missing, drifting, tmp_path):
     (X, y), weights = drifting, np.arange(1, 601) % 7
     edges = list(zip(X.columns, X.columns[1:]))
     model = TANClassifier(required_edges=edges, binning={"wind": [1, 3]}, missing=missing)
-    whole = clone(model).fit(X, y, weights)
+    whole = clone(model.set_params(weighting="counts")).fit(X, y, weights)
     save(in_chunks(model, X, y, weights, ends=[200]), tmp_path / "model.skbn")
     model = in_chunks(load(tmp_path / "model.skbn"), X[200:], y[200:], weights[200:], [1, 400])
     for node in whole.network_.nodes:
