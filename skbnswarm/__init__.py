@@ -2,6 +2,7 @@
 
 from . import baselines, datasets, metrics, search
 from ._estimators.aode import AODEClassifier
+from ._estimators.dynamic import DynamicLearner
 from ._estimators.parameter_learner import ParameterLearner
 from ._estimators.regressor import OSIBayesRegressor
 from ._estimators.swarm_classifiers import OSIBayesClassifier, PSOBayesClassifier
@@ -20,6 +21,7 @@ from ._version import __version__
 __all__ = [
     "AODEClassifier",
     "BayesianNetwork",
+    "DynamicLearner",
     "FiveByTwoCV",
     "IBPSOStructureLearner",
     "NaiveBayesClassifier",

@@ -35,7 +35,13 @@ LAYERS = [
         "datasets",
     ],
     ["_estimators", "baselines", "metrics", "search"],
-    ["_evaluation", "_saving.estimator_records", "_saving.json_values", "_saving.save_and_load"],
+    [
+        "_evaluation",
+        "_saving.dynamic_records",
+        "_saving.estimator_records",
+        "_saving.json_values",
+        "_saving.save_and_load",
+    ],
     ["_cli", "__init__", "__main__"],
 ]
 LEVEL = {package: level for level, packages in enumerate(LAYERS) for package in packages}

@@ -127,5 +127,5 @@ def train(estimator: Any, X: Any, y: Any, row_facts: Mapping[str, Any]) -> None:
     """Fit the estimator, and leave it ready to be saved."""
     console.announce_compiling()
     estimator.fit(X, y, **row_facts)
-    if hasattr(estimator, "verbose"):  # The file must not depend on there having been a terminal.
-        estimator.set_params(verbose=False)
+    # The file must not depend on there having been a terminal.
+    estimator.set_params(**{name: False for name in estimator.get_params() if "verbose" in name})

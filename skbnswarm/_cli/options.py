@@ -59,6 +59,14 @@ def add_target_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_panel_options(parser: argparse.ArgumentParser, title: str) -> Any:
+    """``--unit`` and ``--time``, in a group of their own, which is returned."""
+    group = parser.add_argument_group(f"repeated measures ({title})")
+    group.add_argument("--unit", metavar="COLUMN", help="whose row it is; without it, one series")
+    group.add_argument("--time", metavar="COLUMN", help="when; without it, rows are in order")
+    return group
+
+
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     """``--seed`` and ``--jobs``."""
     add = parser.add_argument

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._version import __version__
-from . import compare, effect, export, fit, learn, predict, query, score
+from . import compare, effect, export, fit, forecast, learn, predict, query, score
 from .console import say
 
 # A command's help is the first line of its module's docstring.
@@ -23,6 +23,7 @@ COMMANDS = {
     "learn": learn,
     "query": query,
     "effect": effect,
+    "forecast": forecast,
 }
 
 

@@ -44,6 +44,7 @@ class EncodingSettings:
     find_twins: bool = False  # whether rows that nearly repeat each other become a group
     tend_rare: bool = False  # whether rare numbers join a neighbour, and special codes stand alone
     keep_grids: bool = False  # whether each network will cut the numbers in its own way
+    given: Mapping[int, Column] = field(default_factory=dict)  # whose states are settled already
 
 
 def learn_column(
@@ -55,6 +56,10 @@ def learn_column(
     n_classes: int = 0,
 ) -> tuple[Column | Grid, Array]:
     """The column, or the grid from which it will be cut, and the rows' codes on that."""
+    if position in settings.given:
+        codes = _room(settings.given[position], len(raw))
+        settings.given[position].encode(raw, codes)
+        return settings.given[position], codes
     unit = None if position in settings.categorical else unit_of(raw)
     if unit is not None:
         numbers = to_numbers(raw, unit)

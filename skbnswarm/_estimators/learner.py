@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from .._encoding.columns import Column
 from .._encoding.frames import as_table, column_names, node_names, raw_columns
 from .._encoding.labels import read_weights
 from .._encoding.learning import EncodingSettings
@@ -89,6 +90,7 @@ class Learner(NetworkEstimator):
 
     continuous_features: Any
     _model: NetworkModel
+    _given_columns: Sequence[Column] = ()  # see `fit_with_states`
 
     _parameters: ClassVar[dict[str, Parameter]] = LEARNER_PARAMETERS
 
@@ -190,7 +192,8 @@ class Learner(NetworkEstimator):
         return with_continuous(training, raws, [n for n in nodes if self._is_free(training, n)])
 
     def _encoding_settings(self, names: list[str]) -> EncodingSettings:
-        return replace(encoding_settings_of(self, names), find_twins=True)
+        given = dict(enumerate(self._given_columns))
+        return replace(encoding_settings_of(self, names), find_twins=True, given=given)
 
     def _is_free(self, training: Training, node: int) -> bool:
         """Whether ``continuous_features`` decides what this column becomes."""
@@ -217,6 +220,14 @@ class Learner(NetworkEstimator):
         columns = training.columns
         fitted = Estimation(columns, parents, training.table, settings, progress).fit(rng)
         return NetworkModel.of(columns, parents, fitted, training.table, n_classes, self.smoothing)
+
+
+def fit_with_states(
+    learner: Learner, X: Any, columns: Sequence[Column], sample_weight: Any
+) -> None:
+    """Fit a learner of our own making, whose columns have these states and learn none."""
+    learner._given_columns = columns
+    learner.fit(X, sample_weight=sample_weight)
 
 
 def warn_of_blank_nodes(training: Training, nodes: Iterable[int]) -> None:

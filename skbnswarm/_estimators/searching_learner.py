@@ -14,6 +14,7 @@ from .._ensemble.predictor import Model
 from .._graph.constraints import Constraints
 from .._jit import Array
 from .._learning.structure import Score, Shortcuts, StructureLearning
+from .._network.network import BayesianNetwork, with_tiers
 from .._scoring.family_scores import Scorer
 from .._search.problem import Problem
 from .._search.progress import History, Run
@@ -43,6 +44,12 @@ class SearchingLearner(Learner):
     max_time: float | None
     verbose: bool | int
     n_refinements: int
+
+    @property
+    def networks_(self) -> list[BayesianNetwork]:
+        """The one network, whose pictures have a row for each of the tiers."""
+        (network,) = super().networks_
+        return [network if self.tiers is None else with_tiers(network, self.tiers)]
 
     def _search(self, problem: Problem[Scorer], nodes: NodeNames) -> Array:
         """The graph. It is called with at least one node."""

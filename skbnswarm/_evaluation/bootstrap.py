@@ -16,6 +16,7 @@ from .._encoding.columns import Bins
 from .._encoding.matching import listing
 from .._estimators.classifier import Classifier
 from .._estimators.constraints import find_edges
+from .._estimators.dynamic import DynamicLearner, slice_fitting_of
 from .._estimators.learner import Learner
 from .._estimators.network_estimator import NetworkEstimator
 from .._estimators.training import find_node
@@ -24,7 +25,7 @@ from .._network.consensus import MAJORITY, orient, read_votes
 from .._network.network import BayesianNetwork, coded_of
 from ..metrics import cpdag
 from ..search import StructureLearner
-from .resampling import Resampler, check_n_resamples
+from .resampling import Resampler, check_n_resamples, for_each_seed, over_time
 
 Edge = tuple[str, str]
 
@@ -47,7 +48,8 @@ def bootstrap_edges(
     ----------
     learner : estimator
         A structure learner or a classifier of this package, or your own subclass of
-        `search.StructureLearner`. It is cloned for each resample.
+        `search.StructureLearner`. It is cloned for each resample. A `DynamicLearner`
+        draws whole units, or the transitions of one series.
     X : DataFrame or array-like of shape (n_samples, n_features)
         The rows, as in ``fit``.
     y : array-like of shape (n_samples,), optional
@@ -84,11 +86,17 @@ def bootstrap_edges(
     >>> sorted(edges["strength"].idxmax())
     ['petal length (cm)', 'petal width (cm)']
     """
-    if not isinstance(learner, NetworkEstimator):
+    if not isinstance(learner, NetworkEstimator | DynamicLearner):
         raise TypeError(f"learner must be an estimator of skbnswarm; got {learner!r:.80}.")
     check_n_resamples(n_resamples)
-    resampler = Resampler.of(learner, X, y, sample_weight, groups)
-    results = resampler.map(_votes, learner, n_resamples, random_state, n_jobs, verbose)
+    if isinstance(learner, DynamicLearner):
+        fitting = slice_fitting_of(learner, X, y, sample_weight, groups)
+        settings = _settings(fitting.learner) | fitting.knowledge()
+        job = partial(over_time, partial(_network_votes, settings), fitting)
+        results = for_each_seed(job, n_resamples, random_state, n_jobs, verbose)
+    else:
+        resampler = Resampler.of(learner, X, y, sample_weight, groups)
+        results = resampler.map(_votes, learner, n_resamples, random_state, n_jobs, verbose)
     return _summary(sum(results, Counter()), n_resamples)
 
 
@@ -113,7 +121,8 @@ def bootstrap_query(
     Parameters
     ----------
     learner : estimator
-        A structure learner or a `ParameterLearner`. It is cloned for each resample.
+        A structure learner, a `ParameterLearner` or a `DynamicLearner`. It is
+        cloned for each resample.
     X : DataFrame or array-like of shape (n_samples, n_features)
         The rows, as in ``fit``.
     question : function
@@ -146,7 +155,7 @@ def bootstrap_query(
     >>> bool(found.loc["difference", "lower"] < 0.2 < found.loc["difference", "upper"])
     True
     """
-    if not isinstance(learner, Learner):
+    if not isinstance(learner, Learner | DynamicLearner):
         raise TypeError(
             f"learner must be a structure learner or a ParameterLearner; got {learner!r:.80}."
         )
@@ -158,15 +167,23 @@ def bootstrap_query(
     rng = check_random_state(random_state)
     whole = clone(learner)
     seed = rng.randint(2**31 - 1)
-    if getattr(whole, "random_state", 0) is None:
-        whole.random_state = seed
+    searcher = whole.learner if isinstance(whole, DynamicLearner) else whole
+    if getattr(searcher, "random_state", 0) is None:
+        searcher.random_state = seed
     network = whole.fit(X, sample_weight=sample_weight, groups=groups).network_
     estimate = _as_series(question(network))
 
-    resampler = Resampler.of(learner, X, None, sample_weight, groups)
     read = partial(_answer, question, estimate.index)
-    settled = _with_settled_columns(learner, network)
-    answers = pd.DataFrame(resampler.map(read, settled, n_resamples, rng, n_jobs, verbose))
+    if isinstance(learner, DynamicLearner):
+        job = partial(over_time, read, slice_fitting_of(learner, X, None, sample_weight, groups))
+        results = for_each_seed(job, n_resamples, rng, n_jobs, verbose)
+    else:
+        resampler = Resampler.of(learner, X, None, sample_weight, groups)
+        settled = _with_settled_columns(learner, network)
+        results = resampler.map(
+            partial(_of_network, read), settled, n_resamples, rng, n_jobs, verbose
+        )
+    answers = pd.DataFrame(results)
     lacking = estimate.index[answers.isna().any().to_numpy() & estimate.notna().to_numpy()]
     if len(lacking):
         warnings.warn(
@@ -256,30 +273,45 @@ def _as_series(answer: Any) -> pd.Series:
     return answer.astype(float)
 
 
-def _answer(question: Callable[[BayesianNetwork], Any], labels: pd.Index, learner: Any) -> Array:
-    return _as_series(question(learner.network_)).reindex(labels).to_numpy()
+def _answer(
+    question: Callable[[BayesianNetwork], Any], labels: pd.Index, network: BayesianNetwork
+) -> Array:
+    return _as_series(question(network)).reindex(labels).to_numpy()
+
+
+def _of_network(read: Callable[[BayesianNetwork], Array], learner: Any) -> Array:
+    return read(learner.network_)
 
 
 def _votes(learner: Any) -> Counter[Edge]:
     """A fitted learner's vote for each edge, shared among its networks and the directions."""
     settings = _settings(learner)
     networks = learner.networks_
-    nodes = networks[0].nodes
-    known = {name: settings.get(name) for name in ("forbidden_edges", "tiers")}
-    required = find_edges(settings.get("required_edges"), "required_edges", nodes)
-    if isinstance(learner, Classifier):
-        required += [(len(nodes) - 1, node) for node in range(len(nodes) - 1)]
     votes: Any = Counter()
     for network in networks:
-        # Among tables, an edge from a discrete node to a continuous one cannot turn round.
-        numeric = {nodes[node] for node in coded_of(network).continuous}
-        fixed = [(a, b) for a, b in network.edges if b in numeric and a not in numeric]
-        fixed = fixed if settings.get("families", "table") == "table" else []
-        arrows = cpdag(network, required_edges=[*required, *fixed], **known)
-        either = set(arrows)
-        for parent, child in arrows:
-            votes[parent, child] += 0.5 if (child, parent) in either else 1.0
+        votes.update(_network_votes(settings, network, isinstance(learner, Classifier)))
     return Counter({edge: total / len(networks) for edge, total in votes.items()})
+
+
+def _network_votes(
+    settings: dict[str, Any], network: BayesianNetwork, class_is_parent: bool = False
+) -> Counter[Edge]:
+    """A vote for each edge, which is halved if data cannot tell its direction."""
+    nodes = network.nodes
+    known = {name: settings.get(name) for name in ("forbidden_edges", "tiers")}
+    required = find_edges(settings.get("required_edges"), "required_edges", nodes)
+    if class_is_parent:
+        required += [(len(nodes) - 1, node) for node in range(len(nodes) - 1)]
+    # Among tables, an edge from a discrete node to a continuous one cannot turn round.
+    numeric = {nodes[node] for node in coded_of(network).continuous}
+    fixed = [(a, b) for a, b in network.edges if b in numeric and a not in numeric]
+    fixed = fixed if settings.get("families", "table") == "table" else []
+    arrows = cpdag(network, required_edges=[*required, *fixed], **known)
+    either = set(arrows)
+    votes: Any = Counter()
+    for parent, child in arrows:
+        votes[parent, child] += 0.5 if (child, parent) in either else 1.0
+    return votes
 
 
 def _settings(learner: Any) -> dict[str, Any]:

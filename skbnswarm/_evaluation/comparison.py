@@ -30,6 +30,7 @@ from .inputs import (
     named_datasets,
     positives_by_name,
     with_positive,
+    with_units_as_groups,
 )
 from .report import Report
 from .scorers import check_scorers, for_positive
@@ -142,7 +143,8 @@ def compare(
     several = isinstance(X, Mapping)
     for name, parts in named.items():
         with _naming(name, several):
-            datasets[name] = check_dataset(*parts, is_regression=is_regression)
+            dataset = check_dataset(*parts, is_regression=is_regression)
+            datasets[name] = with_units_as_groups(dataset, models, cv)
     positives = positives_by_name(positive, datasets)
 
     tasks = []

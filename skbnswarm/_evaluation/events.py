@@ -16,7 +16,12 @@ import pandas as pd
 
 from .._encoding.continuous import Continuous
 from .._encoding.frames import as_table, encode, raw_columns
+from .._encoding.panels import read_panel
 from .._estimators.base import model_of
+from .._estimators.dynamic import DynamicLearner
+from .._network.forecasting import table_columns
+from .._network.network import coded_of
+from .._network.slices import Slices
 from .wrappers import innermost, innermost_input
 
 
@@ -32,8 +37,13 @@ class Division:
 
 def divisions_of(model: Any, X: Any) -> list[Division]:
     """A fitted learner's columns, but for those with one state, which add nothing to a score."""
-    columns = model_of(innermost(model)).views.columns
+    learner = innermost(model)
     table = as_table(innermost_input(model, X))
+    if isinstance(learner, DynamicLearner):
+        columns = table_columns(Slices.of(coded_of(learner.network_)))
+        table = read_panel(table, learner.unit, learner.time).frame[[c.name for c in columns]]
+    else:
+        columns = list(model_of(learner).views.columns)
     divisions = []
     raws = raw_columns(table)
     for column, raw, codes in zip(columns, raws, encode(columns, raws, table.shape[0])):

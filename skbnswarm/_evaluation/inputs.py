@@ -14,6 +14,8 @@ from sklearn.utils.multiclass import type_of_target
 from .._encoding.cells import to_scalar
 from .._encoding.columns import Categories
 from .._encoding.labels import read_targets
+from .._encoding.panels import units_of
+from .._estimators.dynamic import DynamicLearner
 from .._estimators.network_estimator import NetworkEstimator
 from .._jit import Array
 from .seeds import seeded
@@ -161,7 +163,9 @@ def check_has_targets(named: Mapping[str, tuple[Any, ...]], models: Mapping[str,
     for name, model in models.items():
         last = innermost(model)
         is_learner = isinstance(last, NetworkEstimator) and not get_tags(last).target_tags.required
-        if without and not is_learner:
+        if isinstance(last, DynamicLearner) and not without:
+            raise ValueError(f"{name!r} learns a network over time, and takes no y.")
+        if without and not (is_learner or isinstance(last, DynamicLearner)):
             raise ValueError(
                 f"y is missing, and {name!r} is not a structure learner. For others, the data "
                 "must be X and y, or a dict of (X, y) pairs by name."
@@ -177,6 +181,24 @@ def check_is_regression(models: Mapping[str, Any]) -> bool:
             f"Model {names[True]!r} is a regressor and {names[False]!r} is not. Compare them apart."
         )
     return True in names
+
+
+def with_units_as_groups(dataset: Dataset, models: Mapping[str, Any], cv: Any) -> Dataset:
+    """A network over time is tested on whole units that it has not seen."""
+    learners = [innermost(model) for model in models.values()]
+    units = {learner.unit for learner in learners if isinstance(learner, DynamicLearner)}
+    if not units or dataset.groups is not None:
+        return dataset
+    if len(units) > 1:
+        raise ValueError("The dynamic learners differ in their unit. Pass groups, to hold out.")
+    unit = units.pop()
+    if unit is not None:
+        return replace(dataset, groups=units_of(dataset.X, unit))
+    if cv is None or isinstance(cv, int):
+        raise ValueError(
+            "One series cannot be split at random. Sort it by time, and pass cv=TimeSeriesSplit()."
+        )
+    return dataset
 
 
 def check_models(estimators: Any, seed: int) -> dict[str, Any]:

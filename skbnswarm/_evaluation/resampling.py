@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -20,8 +21,10 @@ from .._estimators.classifier import Classifier
 from .._estimators.continuous_nodes import find_continuous, with_continuous
 from .._estimators.learner import Learner
 from .._estimators.parameters import check_parameters
+from .._estimators.slice_fitting import SliceFitting
 from .._estimators.training import encoding_settings_of
 from .._jit import Array
+from .._network.network import BayesianNetwork, network_of
 
 _T = TypeVar("_T")
 
@@ -79,16 +82,9 @@ class Resampler:
         verbose: bool | int,
     ) -> list[_T]:
         """What `read` makes of the learner, fitted to each resample."""
-        seeds = check_random_state(random_state).randint(2**31 - 1, size=n_resamples).tolist()
         template = clone(learner)  # A fitted learner would travel to the workers with its tables.
-        jobs = (delayed(self._read_one)(read, template, seed) for seed in seeds)
-        with warnings.catch_warnings():
-            # Each resample would repeat what a fit to all the rows says, in slightly other words.
-            warnings.simplefilter("ignore", UserWarning)
-            if not verbose:  # Not every backend can hand results over one by one.
-                return Parallel(n_jobs, prefer="threads")(jobs)
-            results = Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
-            return list(tqdm(results, total=n_resamples, desc="Resamples"))
+        job = partial(self._read_one, read, template)
+        return for_each_seed(job, n_resamples, random_state, n_jobs, verbose)
 
     def _read_one(self, read: Callable[[Any], _T], learner: Any, seed: int) -> _T:
         learner = clone(learner)
@@ -111,6 +107,30 @@ class Resampler:
             return rng.multinomial(max(round(total), 1), self.weights / total)
         n_units = self.units.max() + 1
         return self.weights * rng.multinomial(n_units, np.full(n_units, 1 / n_units))[self.units]
+
+
+def for_each_seed(
+    job: Callable[[int], _T],
+    n_resamples: int,
+    random_state: Any,
+    n_jobs: int | None,
+    verbose: bool | int,
+) -> list[_T]:
+    """Run a job for each resample."""
+    seeds = check_random_state(random_state).randint(2**31 - 1, size=n_resamples).tolist()
+    jobs = (delayed(job)(seed) for seed in seeds)
+    with warnings.catch_warnings():
+        # Each resample would repeat what a fit to all the rows says, in slightly other words.
+        warnings.simplefilter("ignore", UserWarning)
+        if not verbose:  # Not every backend can hand results over one by one.
+            return Parallel(n_jobs, prefer="threads")(jobs)
+        results = Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
+        return list(tqdm(results, total=n_resamples, desc="Resamples"))
+
+
+def over_time(read: Callable[[BayesianNetwork], _T], fitting: SliceFitting, seed: int) -> _T:
+    """What `read` makes of the network of one resample of a long table."""
+    return read(network_of(fitting.resampled(np.random.default_rng(seed)).network()))
 
 
 def check_n_resamples(n_resamples: Any) -> None:

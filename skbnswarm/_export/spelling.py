@@ -67,8 +67,8 @@ def spell(
     if continuous:
         raise ValueError(
             "BIF, XMLBIF, Hugin and GeNIe files are written with discrete nodes only, but these "
-            f"are continuous: {listing(continuous)}. Use skbnswarm.save, or learn the network "
-            "without continuous_features."
+            f"are continuous: {listing(continuous)}. Use skbnswarm.save, or write "
+            "network.discretized()."
         )
     names = identifiers([column.name for column in columns], "node", False, reserved)
     # Other readers refuse a variable with one state, so it gets a second that never occurs.

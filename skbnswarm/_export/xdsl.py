@@ -14,6 +14,7 @@ from .._limits import MAX_PARENTS
 from .drafts import DraftNetwork, DraftNode, Parts, stray_rows, unsupported
 from .spelling import grid_places, spell
 from .tokens import Syntax, Tokens
+from .xdsl_plates import without_plate
 from .xml_trees import only_text, parse_xml
 
 # GeNIe needs parents before their children, so this property keeps our own order.
@@ -25,13 +26,11 @@ def parse_xdsl(data: bytes, encoding: str | None = None) -> Parts:
     tree = parse_xml(data, encoding, "GeNIe", "smile")
     draft = DraftNetwork()
     elements = sorted(tree.findall("nodes/*"), key=_place_in_order)
-    temporal = {element.get("id") for element in tree.findall("dynamic/*")}
+    elements = without_plate(elements, tree.findall("dynamic/*"))
     for element in elements:
         name = element.get("id", "")
         if element.tag not in ("cpt", "deterministic", "noisymax"):
             raise unsupported(name, element.tag)
-        if name in temporal or element.get("dynamic", "normal") != "normal":
-            raise unsupported(name, "temporal")
         states = [state.get("id", "") for state in element.findall("state")]
         draft.declare(name, states, _properties(element).items())
     # Every size is checked before any table is built.

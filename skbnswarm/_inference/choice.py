@@ -14,7 +14,7 @@ from .gaussian_posterior import GaussianPosterior
 from .gaussian_rows import GaussianRows
 from .pieces import find_pieces
 from .posterior import Findings, Posterior, RowPosteriors
-from .sampled_posterior import SampledPosterior, SampledRows
+from .sampled_posterior import MOST_DRAWS, SampledPosterior, SampledRows
 from .table_posterior import TablePosterior, TableRows
 
 # Cells of elimination past which sampling is the quicker, in a network that has regressions.
@@ -23,7 +23,10 @@ MOST_CELLS_PER_ROW = 2**18
 
 
 def posterior_of(
-    network: CodedNetwork, findings: Findings, targets: Sequence[int] | None = None
+    network: CodedNetwork,
+    findings: Findings,
+    targets: Sequence[int] | None = None,
+    most_draws: int = MOST_DRAWS,
 ) -> Posterior:
     """The network given this evidence. With `targets`, it answers only about those."""
     codes = findings.codes[:, None]
@@ -33,7 +36,7 @@ def posterior_of(
         needed = [*asked, *known, *findings.likelihoods, *findings.ranges]
         network = network.above(needed)  # A regression further down need not spoil an exact answer.
     if findings.ranges or not _is_exact(network, codes, MOST_CELLS):
-        return SampledPosterior(network, findings)
+        return SampledPosterior(network, findings, most_draws)
     return (GaussianPosterior if network.continuous else TablePosterior)(network, findings)
 
 

@@ -21,11 +21,13 @@ _FEWEST_DRAWS = 2**10  # down to so many.
 class SampledPosterior(Posterior):
     """A target that no evidence lies below is not drawn: its distribution is averaged."""
 
-    def __init__(self, network: CodedNetwork, findings: Findings) -> None:
+    def __init__(
+        self, network: CodedNetwork, findings: Findings, most_draws: int = MOST_DRAWS
+    ) -> None:
         super().__init__(network, findings)
         self._cells = to_cells(findings.codes[:, None], findings.values[:, None], network.n_states)
         n_draws = 2 ** int(math.log2(_MOST_CELLS / len(network.columns)))
-        self._n_draws = min(max(n_draws, _FEWEST_DRAWS), MOST_DRAWS)
+        self._n_draws = min(max(n_draws, _FEWEST_DRAWS), most_draws)
 
     def log_evidence(self) -> float:
         return float(self._cases([]).log_totals[0])

@@ -1,5 +1,6 @@
 """The network that users hold: named nodes and labelled states over the integer machinery."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -14,14 +15,17 @@ from sklearn.utils import check_random_state
 from .._encoding.columns import Column
 from .._encoding.continuous import Continuous, numbers_of
 from .._encoding.frames import as_table, encode, is_frame, raw_columns, row_index
+from .._encoding.panels import Clock, read_panel
 from .._export.dot import dot_text
 from .._export.network_files import read_network_file, write_network_file
 from .._extras import require
+from .._files import replacing
 from .._graph.separation import blanket, connected_nodes
 from .._inference.choice import posterior_of, row_posteriors_of
 from .._inference.posterior import Findings, Posterior, warn_if_sampled
 from .._jit import Array
 from .._nodes.additive import Additive
+from .._nodes.appearance import Appearance
 from .._nodes.coded import CodedNetwork
 from .._nodes.conditional import Conditional
 from .._nodes.regression import Regression
@@ -29,14 +33,19 @@ from .._plot import drawing
 from .._saving.container import pack
 from .._saving.network_records import to_network_record, unpack_network
 from .._saving.pickles import PickledByPublicName
+from . import forecasting
 from .coefficients import coefficients_of
+from .discretizing import check_sizes, with_bins
 from .editing import INTERCEPT, SD, from_frames, intervened, with_frame
 from .effects import doubts_about, outcomes_under, probability_of
 from .evidence import fill_gaps, match_columns, position_of, raws_at
 from .filling import complete, probabilities_of
 from .findings import read_evidence, with_likelihoods
 from .indexes import answers_of, joint_index, stacked_index
-from .pictures import diagram_of
+from .page import page_of
+from .pictures import diagram_of, edge_widths_of
+from .placing import read_tiers
+from .slices import Slices
 from .strength import edge_strengths, information
 
 Node = str | int
@@ -85,7 +94,9 @@ class BayesianNetwork(PickledByPublicName):
         tables: Sequence[Array | Conditional],
         counts: Sequence[Array] | None = None,
         caveat: str | None = None,
+        appearance: Appearance | None = None,
     ) -> None:
+        self._appearance = appearance or Appearance()
         self._coded = CodedNetwork.of(columns, parents, tables, counts, caveat)
 
     @classmethod
@@ -240,7 +251,8 @@ class BayesianNetwork(PickledByPublicName):
         -------
         BayesianNetwork
         """
-        return self._of(with_frame(self._coded, self._position(node), frame))
+        edited = with_frame(self._coded, self._position(node), frame)
+        return self._of(edited, self._appearance.after_edit())
 
     def do(self, values: Mapping[Any, Any] | pd.Series) -> "BayesianNetwork":
         """Give a copy in which some nodes are set from outside, and so lose their parents.
@@ -259,7 +271,8 @@ class BayesianNetwork(PickledByPublicName):
         -------
         BayesianNetwork
         """
-        return self._of(intervened(self._coded, values))
+        after = intervened(self._coded, values)
+        return self._of(after, self._appearance.after_do(self._coded, after))
 
     def effect(
         self,
@@ -640,6 +653,113 @@ class BayesianNetwork(PickledByPublicName):
             result.isetitem(place, fill_gaps(result.iloc[:, place], np.flatnonzero(mask), values))
         return result
 
+    def discretized(self, n_bins: int = 10) -> "BayesianNetwork":
+        """Give a network of tables only, which every file format can hold.
+
+        Each continuous node is cut into bins that are about equally likely, so answers become
+        approximate. Regressions on discrete parents are written out exactly.
+
+        Parameters
+        ----------
+        n_bins : int, default=10
+
+        Returns
+        -------
+        BayesianNetwork
+
+        Examples
+        --------
+        >>> from skbnswarm import BayesianNetwork
+        >>> net = BayesianNetwork.from_tables({"height": {"intercept": 170, "sd": 10}})
+        >>> net.discretized(4).states("height")
+        ['(-inf, 163.4]', '(163.4, 170]', '(170, 176.8]', '(176.8, inf)']
+        """
+        if not isinstance(n_bins, Integral) or not 2 <= n_bins <= 1000:
+            raise ValueError(f"n_bins must be a whole number from 2 to 1,000; got {n_bins!r}.")
+        check_sizes(self._coded, n_bins)
+        binned = with_bins(self._coded, n_bins)
+        tables = CodedNetwork.of(binned.columns, binned.parents, binned.tables, None, binned.caveat)
+        return self._of(tables, self._appearance.after_edit())
+
+    def unroll(self, n_steps: int) -> "BayesianNetwork":
+        """Write out the first steps of a network over time, as an ordinary network.
+
+        A network over time has nodes named like ``"x[t-1]"`` and ``"x[t]"``. It comes from a
+        `DynamicLearner`, from a temporal GeNIe file, or from `from_tables`.
+
+        Parameters
+        ----------
+        n_steps : int
+
+        Returns
+        -------
+        BayesianNetwork
+            With the nodes that never change, and ``"x[0]"``, ``"x[1]"`` and so on.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from skbnswarm import BayesianNetwork
+        >>> before = pd.Index(["no", "yes"], name="rain[t-1]")
+        >>> after = pd.DataFrame({"no": [0.8, 0.3], "yes": [0.2, 0.7]}, index=before)
+        >>> net = BayesianNetwork.from_tables({"rain[t-1]": {"no": 1, "yes": 0}, "rain[t]": after})
+        >>> net.unroll(3).query("rain[2]").round(2).to_dict()
+        {'no': 0.7, 'yes': 0.3}
+        """
+        forecasting.check_steps(n_steps)
+        slices = Slices.of(self._coded)
+        slices.check_size(n_steps)
+        return self._of(slices.unrolled(n_steps), Appearance(slices.tiers(n_steps), in_time=True))
+
+    def forecast(
+        self, history: Any, n_steps: int = 1, *, unit: str | None = None, time: str | None = None
+    ) -> pd.DataFrame:
+        """Predict the next steps with a network over time, as `DynamicLearner.forecast` does.
+
+        Parameters
+        ----------
+        history : DataFrame
+            A row for each unit and step, with the columns ``"x"`` for the nodes ``"x[t]"``.
+        n_steps : int, default=1
+        unit : str, optional
+            The column that says whose row it is. Without it, the rows are one series.
+        time : str, optional
+            The column that counts the steps. Without it, they are consecutive.
+
+        Returns
+        -------
+        DataFrame
+        """
+        panel = read_panel(history, unit, time, Clock())
+        return forecasting.forecast(Slices.of(self._coded), panel, n_steps)
+
+    def forecast_proba(
+        self,
+        history: Any,
+        column: str,
+        n_steps: int = 1,
+        *,
+        unit: str | None = None,
+        time: str | None = None,
+    ) -> pd.DataFrame:
+        """Give the probabilities behind one column of `forecast`.
+
+        Parameters
+        ----------
+        history : DataFrame
+        column : str
+        n_steps : int, default=1
+        unit, time : str, optional
+            As in `forecast`.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `forecast`, and a column for each state.
+        """
+        panel = read_panel(history, unit, time, Clock())
+        return forecasting.forecast(Slices.of(self._coded), panel, n_steps, column)
+
     def plot(
         self,
         ax: Any = None,
@@ -649,10 +769,15 @@ class BayesianNetwork(PickledByPublicName):
         nodes: Nodes | None = None,
         strengths: pd.DataFrame | None = None,
         reference: Any = None,
+        tiers: Any = None,
+        labels: Mapping[Any, str] | None = None,
+        positions: Mapping[Any, tuple[float, float]] | None = None,
+        direction: str | None = None,
     ) -> Any:
         """Draw the network in layers, with stronger edges wider. Needs matplotlib.
 
         An edge's strength is the mutual information of its ends given the child's other parents.
+        After `do`, the nodes keep their places and the edges their widths.
 
         Parameters
         ----------
@@ -668,6 +793,15 @@ class BayesianNetwork(PickledByPublicName):
             The result of `bootstrap_edges`. It gives the widths, and marks undecided directions.
         reference : BayesianNetwork, list of (parent, child) or DataFrame, optional
             Another graph of these nodes. The edges that differ are coloured.
+        tiers : list of lists of nodes, optional
+            A row for each. By default, the learner's tiers, or the steps of a network over time.
+            ``[]`` leaves the rows to the edges.
+        labels : dict, optional
+            The text to show, by node. Over time, ``"x"`` stands for ``"x[t]"`` at every step.
+        positions : dict, optional
+            ``(x, y)`` for every node that is drawn, on any scale, with y upwards.
+        direction : {"down", "right"}, optional
+            Whether the rows run down the page, or stand as columns, as steps in time do by default.
 
         Returns
         -------
@@ -675,9 +809,50 @@ class BayesianNetwork(PickledByPublicName):
         """
         shown = None if nodes is None else self._positions(nodes)
         given = None if evidence is None else self._given(self._read(evidence))
-        diagram = diagram_of(self._coded, shown, states, given, strengths, reference)
+        diagram = diagram_of(
+            self._coded,
+            self._appearance,
+            shown,
+            states,
+            given,
+            strengths,
+            reference,
+            tiers=tiers,
+            labels=labels,
+            positions=positions,
+            direction=direction,
+        )
         warn_if_sampled(given.error if given else 0)
         return drawing.draw(diagram, ax)
+
+    def to_html(self, path: str | PathLike[str] | None = None) -> str | None:
+        """Make a page on which a reader clicks evidence, and sees every node's bars follow.
+
+        It is one file that fetches nothing, and it holds the network's tables. Continuous nodes are
+        shown as by `discretized`.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to write it.
+
+        Returns
+        -------
+        str or None
+            The page, if there is no ``path``.
+
+        Examples
+        --------
+        >>> from skbnswarm import BayesianNetwork
+        >>> BayesianNetwork.from_tables({"rain": {"no": 0.8, "yes": 0.2}}).to_html()[:15]
+        '<!DOCTYPE html>'
+        """
+        page = page_of(self._coded, self._appearance)
+        if path is None:
+            return page
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+        return None
 
     def to_dot(self) -> str:
         """Describe the graph in Graphviz's DOT language, with stronger edges wider.
@@ -687,7 +862,7 @@ class BayesianNetwork(PickledByPublicName):
         str
         """
         self._warn_of_caveat()
-        return dot_text(self.nodes, self.edges, drawing.edge_widths(edge_strengths(self._coded)))
+        return dot_text(self.nodes, self.edges, edge_widths_of(self._coded, self._appearance))
 
     def to_networkx(self) -> Any:
         """Convert the graph for networkx.
@@ -761,7 +936,7 @@ class BayesianNetwork(PickledByPublicName):
         if len(self._coded.columns) > _MAX_NODES_IN_NOTEBOOK:
             return None
         try:
-            return drawing.svg(diagram_of(self._coded))
+            return drawing.svg(diagram_of(self._coded, self._appearance))
         except ImportError:
             return None
 
@@ -772,8 +947,10 @@ class BayesianNetwork(PickledByPublicName):
         BayesianNetwork.__init__(self, *unpack_network(state))
 
     @classmethod
-    def _of(cls, coded: CodedNetwork) -> "BayesianNetwork":
-        return cls(coded.columns, coded.parents, coded.conditionals, coded.counts, coded.caveat)
+    def _of(cls, coded: CodedNetwork, appearance: Appearance | None = None) -> "BayesianNetwork":
+        return cls(
+            coded.columns, coded.parents, coded.conditionals, coded.counts, coded.caveat, appearance
+        )
 
     def _read(self, evidence: Evidence) -> Findings:
         return read_evidence(evidence, self._coded)
@@ -826,6 +1003,17 @@ def coded_of(network: BayesianNetwork) -> CodedNetwork:
     return network._coded
 
 
+def network_of(coded: CodedNetwork) -> BayesianNetwork:
+    return BayesianNetwork._of(coded)
+
+
+def with_tiers(network: BayesianNetwork, tiers: Any) -> BayesianNetwork:
+    """The same network, whose pictures have a row for each of these tiers."""
+    tiered = copy.copy(network)
+    tiered._appearance = Appearance(read_tiers(tiers, network._coded))
+    return tiered
+
+
 def record_of(network: BayesianNetwork) -> tuple[dict[str, Any], list[Array]]:
     """The network as a saved file holds it."""
-    return to_network_record(network._coded)
+    return to_network_record(network._coded, network._appearance)

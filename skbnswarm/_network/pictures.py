@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from .._graph.order import parents_first
 from .._inference.posterior import Posterior
+from .._nodes.appearance import Appearance
 from .._nodes.coded import CodedNetwork
 from .._plot.diagram import SLATE, Arrow, Box, Diagram, Look, Pen
 from .._plot.drawing import edge_widths
 from .consensus import MAJORITY, read_votes
 from .edge_lists import edge_pairs
 from .evidence import position_of
+from .placing import place
 from .strength import edge_strengths
 
 Pens = dict[tuple[int, int], Pen]
@@ -20,8 +21,11 @@ Pens = dict[tuple[int, int], Pen]
 _CAVEAT = "This network is only a part of its model, and does not give the model's probabilities."
 _OBSERVED = Look(fill="#dcdfe4", bars=SLATE)
 _CONTINUOUS = Look(fill="#e3f3e6")
-_HUB, _HUB_PEN = Look(fill="#fde9d0"), Pen("#f0c089", behind=True)
-_EXTRA, _TURNED = Pen("#0072b2", 2.2), Pen("#d55e00", 2.2)
+_SET = Look(fill="#ffe58a")
+_HUB = Look(fill="#fde9d0")
+_HUB_PEN = Pen("#f0c089", behind=True)
+_EXTRA = Pen("#0072b2", 2.2)
+_TURNED = Pen("#d55e00", 2.2)
 _ABSENT = Pen("#b0489a", dashes="dotted", behind=True)
 _SHARED = Pen("#8793a3")
 _UNDECIDED = Pen(dashes="dashed", head=False)
@@ -31,50 +35,99 @@ _MOST_PLAIN_EDGES = 25
 
 def diagram_of(
     network: CodedNetwork,
+    appearance: Appearance,
     nodes: Sequence[int] | None = None,
     states: bool = False,
     posterior: Posterior | None = None,
     strengths: Any = None,
     reference: Any = None,
+    **placing: Any,
 ) -> Diagram:
-    """The picture that `BayesianNetwork.plot` describes."""
+    """The picture that `BayesianNetwork.plot` describes. `placing` is for `place`.
+
+    After `do`, the edges that were cut are hidden but still laid out, so that nothing moves.
+    """
     shown = list(range(len(network.columns))) if nodes is None else sorted(set(nodes))
     if not shown:
         raise ValueError("nodes must name one node or more.")
-    place = {node: at for at, node in enumerate(shown)}
-    edges = [(parent, child) for child, own in enumerate(network.parents) for parent in own]
+    box_of = {node: at for at, node in enumerate(shown)}
+    whole = appearance.before_do or network
+    all_edges = [(parent, child) for child, above in enumerate(whole.parents) for parent in above]
+    edges = [edge for edge in all_edges if edge[1] not in appearance.set_nodes]
     columns = [network.columns[node] for node in shown]
     listed = states or posterior is not None
     diagram = Diagram(
         [Box(column.name, states=column.states if listed else ()) for column in columns],
-        [place[node] for node in parents_first(dict(enumerate(network.parents))) if node in place],
+        [box_of[node] for node in whole.order if node in box_of],
         captions=[_CAVEAT] if network.caveat else [],
     )
     if strengths is None and reference is None:
-        widths = edge_widths(edge_strengths(network)).tolist()
-        pens = _among(place, {edge: Pen(width=width) for edge, width in zip(edges, widths)})
+        widths = edge_widths(edge_strengths(whole)).tolist()
+        pens = _among(box_of, {edge: Pen(width=width) for edge, width in zip(all_edges, widths)})
         _colour_by_parent(diagram, pens)
+        cut = set(all_edges) - set(edges)
     else:
-        pens, legend = dict.fromkeys(edges, Pen()), diagram.legend
+        pens = dict.fromkeys(edges, Pen())
         if reference is not None:
-            _compare(pens, legend, _edges_by_position(reference, "reference", network))
+            _compare(pens, diagram.legend, _edges_by_position(reference, "reference", network))
         if strengths is not None:
-            _weigh(pens, legend, strengths, network, is_alone=reference is None)
-        pens = _among(place, pens)
-    diagram.arrows += [Arrow(*edge, pen) for edge, pen in pens.items()]
-    continuous = [place[node] for node in shown if node in network.continuous]
+            _weigh(pens, diagram.legend, strengths, network, is_alone=reference is None)
+        cut = {edge for edge in all_edges if edge not in pens and edge[::-1] not in pens}
+        pens = _among(box_of, dict.fromkeys(sorted(cut), Pen()) | pens)
+    diagram.arrows = [
+        Arrow(a, b, pen._replace(hidden=(shown[a], shown[b]) in cut))
+        for (a, b), pen in pens.items()
+    ]
+    continuous = [box_of[node] for node in shown if node in network.continuous]
     _restyle(diagram, continuous, "continuous", fill=_CONTINUOUS.fill)
     if posterior is not None:
         _add_bars(diagram, shown, posterior)
     if len(shown) < len(network.columns):
         diagram.captions.append(f"{len(shown):,} of {len(network.columns):,} nodes are shown.")
-        cut = [place[child] for parent, child in edges if child in place and parent not in place]
-        _restyle(diagram, cut, "has parents that are not shown", dashes="dashed")
+        orphans = [box_of[b] for a, b in edges if b in box_of and a not in box_of]
+        _restyle(diagram, orphans, "has parents that are not shown", dashes="dashed")
+    set_boxes = [box_of[node] for node in shown if node in appearance.set_nodes]
+    _restyle(diagram, set_boxes, "set by do", fill=_SET.fill)
+    diagram.legend = {
+        key: style for key, style in diagram.legend.items() if _is_drawn(key, diagram)
+    }
+    place(diagram, network, shown, appearance, **placing)
     return diagram
 
 
-def _among(place: dict[int, int], pens: Pens) -> Pens:
-    return {(place[a], place[b]): pen for (a, b), pen in pens.items() if a in place and b in place}
+def edge_widths_of(network: CodedNetwork, appearance: Appearance) -> list[float]:
+    """In points, child by child. After `do`, the edges that are left are as wide as before."""
+    whole = appearance.before_do or network
+    children = [child for child, above in enumerate(whole.parents) for _ in above]
+    widths = edge_widths(edge_strengths(whole)).tolist()
+    return [width for child, width in zip(children, widths) if child not in appearance.set_nodes]
+
+
+def _among(box_of: dict[int, int], pens: Pens) -> Pens:
+    return {(box_of[a], box_of[b]): pen for (a, b), pen in pens.items() if {a, b} <= box_of.keys()}
+
+
+def _is_drawn(label: str, diagram: Diagram) -> bool:
+    """Whether the picture has what this entry of its legend explains."""
+    style = diagram.legend[label]
+    pens = [arrow.pen for arrow in diagram.arrows if not arrow.pen.hidden]
+    if isinstance(style, Look):
+        if style.fill != Look().fill:
+            return any(box.look.fill == style.fill for box in diagram.boxes)
+        return style.outline == SLATE or any(pen.colour in _COLOURS for pen in pens)
+    if style.colour == Look().bars:
+        return any(box.shares and box.look.bars == style.colour for box in diagram.boxes)
+    if not style.head:
+        return any(not pen.head for pen in pens)
+    if style.colour != SLATE:
+        return any(pen.colour == style.colour for pen in pens)
+    # The others are a scale of widths, on which each edge belongs to the nearest.
+    scale = [
+        other.width
+        for other in diagram.legend.values()
+        if isinstance(other, Pen) and other.colour == SLATE and other.head
+    ]
+    return any(min(scale, key=lambda width: abs(width - pen.width)) == style.width for pen in pens)
 
 
 def _restyle(diagram: Diagram, nodes: Collection[int], label: str, **changes: str) -> None:
@@ -88,7 +141,8 @@ def _restyle(diagram: Diagram, nodes: Collection[int], label: str, **changes: st
 def _add_bars(diagram: Diagram, shown: list[int], posterior: Posterior) -> None:
     marginals = posterior.marginals()
     for at, node in enumerate(shown):
-        box, found = diagram.boxes[at], marginals[node].tolist()
+        box = diagram.boxes[at]
+        found = marginals[node].tolist()
         is_discrete = node not in posterior.network.continuous
         diagram.boxes[at] = (
             box._replace(shares=found) if is_discrete else _with_moments(box, *found)
@@ -99,7 +153,8 @@ def _add_bars(diagram: Diagram, shown: list[int], posterior: Posterior) -> None:
         diagram.legend[label] = Pen(Look().bars, 6.0)
     observed = [at for at, node in enumerate(shown) if node in known]
     _restyle(diagram, observed, "evidence", fill=_OBSERVED.fill, bars=_OBSERVED.bars)
-    if n_hidden := len(known) - len(observed):
+    n_hidden = len(known) - len(observed)
+    if n_hidden:
         diagram.captions.append(f"The evidence includes {n_hidden:,} of the nodes not shown.")
 
 
@@ -121,8 +176,8 @@ def _colour_by_parent(diagram: Diagram, pens: Pens) -> None:
     plain = [edge for edge in pens if edge[0] not in hubs]
     colours = _distinct_colours(plain) if len(plain) > _MOST_PLAIN_EDGES else {}
     for (parent, child), pen in pens.items():
-        own = _HUB_PEN if parent in hubs else Pen(colours.get(parent, SLATE))
-        pens[parent, child] = own._replace(width=pen.width)
+        coloured = _HUB_PEN if parent in hubs else Pen(colours.get(parent, SLATE))
+        pens[parent, child] = coloured._replace(width=pen.width)
     for node, colour in colours.items():
         diagram.boxes[node] = diagram.boxes[node]._replace(look=Look(outline=colour))
     if pens:
@@ -140,12 +195,12 @@ def _distinct_colours(edges: list[tuple[int, int]]) -> dict[int, str]:
     arriving: Counter[tuple[int, str]] = Counter()
     uses: Counter[str] = Counter()
     colours = {}
-    for parent, own in sorted(children.items(), key=lambda item: -len(item[1])):
-        if len(own) > 1:
-            costs = [(sum(arriving[child, c] for child in own), uses[c]) for c in _COLOURS]
+    for parent, below in sorted(children.items(), key=lambda item: -len(item[1])):
+        if len(below) > 1:
+            costs = [(sum(arriving[child, c] for child in below), uses[c]) for c in _COLOURS]
             colours[parent] = colour = _COLOURS[costs.index(min(costs))]
-            arriving.update((child, colour) for child in own)
-            uses[colour] += len(own)
+            arriving.update((child, colour) for child in below)
+            uses[colour] += len(below)
     return colours
 
 
@@ -156,7 +211,8 @@ def _edges_by_position(graph: Any, parameter: str, network: CodedNetwork) -> lis
         ]
     except ValueError as error:
         raise ValueError(f"{parameter} must join this network's nodes. {error}") from None
-    if loops := [network.columns[a].name for a, b in ends if a == b]:
+    loops = [network.columns[a].name for a, b in ends if a == b]
+    if loops:
         raise ValueError(f"{parameter} joins {loops[0]!r} to itself.")
     return [(parent, child) for parent, child in ends]
 
@@ -169,7 +225,8 @@ def _compare(pens: Pens, legend: dict[str, Pen | Look], reference: list[tuple[in
     for a, b in reference:
         if (a, b) not in pens and (b, a) not in pens:
             pens[a, b] = _ABSENT._replace(width=2.2, head=(b, a) not in theirs)
-    legend["in both"], legend["only in this network"] = _SHARED, _EXTRA
+    legend["in both"] = _SHARED
+    legend["only in this network"] = _EXTRA
     legend["reversed in the reference"] = _TURNED
     legend["only in the reference"] = _ABSENT._replace(width=2.2)
 

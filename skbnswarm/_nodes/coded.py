@@ -105,6 +105,7 @@ class CodedNetwork:
         name = self.columns[node].name
         remedy = f"Read coefficients({name!r}), or learn with families='table'."
         if conditional.n_cells == math.inf:
+            remedy += " For tables over bins, use discretized()."
             numbers = [self.columns[p].name for p in conditional.parents if p in self.continuous]
             why = (
                 "is not a linear Gaussian"

@@ -9,8 +9,12 @@ from .._jit import Array
 from .diagram import INK, SLATE, Box
 from .lettering import LITERAL, printable, text_size
 
-_NAME_SIZE, _STATE_SIZE, _PADDING = 10.0, 8.0, 6.0
-_BAR_LENGTH, _BAR_STEP, _FIGURE_WIDTH = 36.0, 11.0, 31.0
+_NAME_SIZE = 10.0
+_STATE_SIZE = 8.0
+_PADDING = 6.0
+_BAR_LENGTH = 36.0
+_BAR_STEP = 11.0
+_FIGURE_WIDTH = 31.0
 _MOST_STATES = 8
 
 
@@ -41,8 +45,10 @@ def _lines(states: Sequence[Any], shares: Sequence[float] | None) -> tuple[list[
     weights = np.zeros(len(states)) if shares is None else np.asarray(shares)
     n_shown = len(states) if len(states) <= _MOST_STATES else _MOST_STATES - 1
     ranked = np.argsort(-weights, kind="stable")
-    shown, rest = np.sort(ranked[:n_shown]), ranked[n_shown:]
-    lines, bars = [printable(states[state], 44) for state in shown], weights[shown].tolist()
+    shown = np.sort(ranked[:n_shown])
+    rest = ranked[n_shown:]
+    lines = [printable(states[state], 44) for state in shown]
+    bars = weights[shown].tolist()
     if len(rest):
         lines.append(f"and {len(rest):,} more")
         bars.append(weights[rest].sum())
@@ -71,11 +77,12 @@ def draw_box(ax: Any, face: Face, corner: Array, size: Array, scale: float) -> N
             zorder=4,
         )
 
-    middle, top = corner[0] + size[0] / 2, corner[1] + size[1] - 0.75 * _PADDING
+    middle = corner[0] + size[0] / 2
+    top = corner[1] + (size[1] + face.size[1]) / 2 - 0.75 * _PADDING  # The box may have grown.
     write(middle, top - face.name_height / 2, face.name, "center", _NAME_SIZE, INK)
     top -= face.name_height + 1
     if face.lines and not face.shares:
-        height = (top + corner[1] + 0.75 * _PADDING - 1) / 2
+        height = (top + corner[1] + (size[1] - face.size[1]) / 2 + 0.75 * _PADDING - 1) / 2
         write(middle, height, "\n".join(face.lines), "center", _STATE_SIZE, SLATE)
     right = corner[0] + size[0] - _PADDING
     start = right - _FIGURE_WIDTH - _BAR_LENGTH

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-INK, SLATE, FILL = "#1f2933", "#44546a", "#eaf1fa"
+from .._jit import Array
+
+INK = "#1f2933"
+SLATE = "#44546a"
+FILL = "#eaf1fa"
 
 
 class Pen(NamedTuple):
@@ -15,6 +19,7 @@ class Pen(NamedTuple):
     dashes: str = "solid"
     head: bool = True
     behind: bool = False
+    hidden: bool = False  # It keeps its place in the layout.
 
 
 class Look(NamedTuple):
@@ -46,3 +51,9 @@ class Diagram:
     arrows: list[Arrow] = field(default_factory=list)
     legend: dict[str, Pen | Look] = field(default_factory=dict)
     captions: list[str] = field(default_factory=list)
+    rows: list[int] | None = (
+        None  # each box's, from 0 with none left out; by default from the edges
+    )
+    lanes: list[str] | None = None  # Boxes of one lane have the same place in their rows' order.
+    across: bool = False  # whether the rows are columns, from left to right
+    positions: Array | None = None  # (n_boxes, 2), on any scale, instead of rows

@@ -6,7 +6,8 @@ from typing import Any
 from .diagram import INK, Diagram, Look, Pen
 from .lettering import text_size
 
-_SIZE, _LEAST_WIDTH = 8.5, 330.0
+_SIZE = 8.5
+_LEAST_WIDTH = 330.0
 
 
 def add_legend(ax: Any, diagram: Diagram, room: float, scale: float) -> Any:

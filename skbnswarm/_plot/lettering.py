@@ -26,6 +26,7 @@ def text_size(text: str, size: float) -> tuple[float, float]:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    font, lines = FontProperties(size=size), text.split("\n")
+    font = FontProperties(size=size)
+    lines = text.split("\n")
     width = max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
     return width, len(lines) * size * _LINE_SPACING

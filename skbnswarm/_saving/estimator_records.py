@@ -19,10 +19,8 @@ from .old_releases import with_added_parameters
 
 def write_estimator(estimator: Any) -> tuple[dict[str, Any], list[Array]]:
     model, counts = write_model(model_of(estimator))
-    # Defaults too, so that a file means the same after a release has changed them.
-    parameters = {field.name: _written(estimator, field.name) for field in fields(estimator)}
     record = {
-        "parameters": parameters,
+        "parameters": write_parameters(estimator),
         "classes": _written(estimator, "classes_"),
         "named": hasattr(estimator, "feature_names_in_"),
         "model": model,
@@ -35,12 +33,7 @@ def read_estimator(kind: Any, record: Any, arrays: Arrays) -> Estimator:
     parameters, classes, named, model = read_fields(
         record, "an estimator", parameters=dict, classes=(dict, type(None)), named=bool, model=dict
     )
-    unknown = sorted(set(parameters) - {field.name for field in fields(kind)})
-    if unknown:
-        raise NewerFileError(f"the parameter {unknown[0]!r:.80} of {kind.__name__}")
-    # No prediction reads a parameter, and fit and partial_fit check them all.
-    parameters = {name: from_json(value) for name, value in parameters.items()}
-    estimator = kind(**with_added_parameters(kind, parameters))
+    estimator = read_parameters(kind, parameters)
     classes = None if classes is None else _read_classes(classes)
     model = read_model(model, arrays, 0 if classes is None else len(classes))
     suits = (model.kind == "network") == isinstance(estimator, Learner)
@@ -52,6 +45,20 @@ def read_estimator(kind: Any, record: Any, arrays: Arrays) -> Estimator:
     is_complete = model.kind == "regression" or len(histories) == len(model.members)
     expect(is_complete, "each network needs one history")
     return restore(estimator, model, histories, classes, named)
+
+
+def write_parameters(estimator: Any) -> dict[str, Any]:
+    """Defaults too, so that a file means the same after a release has changed them."""
+    return {field.name: _written(estimator, field.name) for field in fields(estimator)}
+
+
+def read_parameters(kind: Any, written: dict[str, Any]) -> Any:
+    """An unfitted estimator. No prediction reads a parameter, and a fit checks them all."""
+    unknown = sorted(set(written) - {field.name for field in fields(kind)})
+    if unknown:
+        raise NewerFileError(f"the parameter {unknown[0]!r:.80} of {kind.__name__}")
+    parameters = {name: from_json(value) for name, value in written.items()}
+    return kind(**with_added_parameters(kind, parameters))
 
 
 def _written(estimator: Any, attribute: str) -> Any:

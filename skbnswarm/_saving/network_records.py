@@ -12,6 +12,7 @@ from .._encoding.continuous import Continuous
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, check_limit, check_table
+from .._nodes.appearance import Appearance
 from .._nodes.coded import CodedNetwork, from_table
 from .._nodes.conditional import Conditional
 from .._nodes.linear_gaussian import LinearGaussian
@@ -25,7 +26,9 @@ from .old_releases import ADDED_FIELDS, pickled_network_parts
 _MAX_COUNT = 1e100  # Far from overflow, however many are summed.
 
 
-def to_network_record(network: CodedNetwork) -> tuple[dict[str, Any], list[Array]]:
+def to_network_record(
+    network: CodedNetwork, appearance: Appearance | None = None
+) -> tuple[dict[str, Any], list[Array]]:
     forms, arrays = write_conditionals(network.conditionals)
     record = {
         "columns": [to_record(column) for column in network.columns],
@@ -34,12 +37,16 @@ def to_network_record(network: CodedNetwork) -> tuple[dict[str, Any], list[Array
         "counted": network.counts is not None,
         "caveat": network.caveat,
     }
-    return record, [*arrays, *(network.counts or ())]
+    arrays += network.counts or ()
+    if appearance not in (None, Appearance()):
+        record["appearance"], earlier_arrays = _write_appearance(appearance)
+        arrays += earlier_arrays
+    return record, arrays
 
 
 def from_network_record(record: Any, arrays: Arrays) -> tuple[Any, ...]:
-    """The arguments of `CodedNetwork.of`."""
-    records, parents, forms, counted, caveat = read_fields(
+    """The arguments of `CodedNetwork.of`, and then the network's appearance."""
+    records, parents, forms, counted, caveat, looks = read_fields(
         {**ADDED_FIELDS["network"], **record},
         "a network",
         columns=list,
@@ -47,6 +54,7 @@ def from_network_record(record: Any, arrays: Arrays) -> tuple[Any, ...]:
         forms=(list, NoneType),
         counted=bool,
         caveat=(str, NoneType),
+        appearance=(dict, NoneType),
     )
     check_limit(len(records), MAX_NODES + 1, "it has {} nodes")
     columns = [from_record(column) for column in records]
@@ -59,7 +67,36 @@ def from_network_record(record: Any, arrays: Arrays) -> tuple[Any, ...]:
         for node, form in enumerate(forms)
     ]
     counts = take_tables(arrays, shapes) if counted else None
-    return columns, parents, conditionals, counts, caveat
+    appearance = None if looks is None else _read_appearance(looks, parents, arrays)
+    return columns, parents, conditionals, counts, caveat, appearance
+
+
+def _write_appearance(appearance: Any) -> tuple[dict[str, Any], list[Array]]:
+    before, arrays = to_network_record(appearance.before_do) if appearance.before_do else (None, [])
+    record = {
+        "tiers": appearance.tiers,
+        "in_time": appearance.in_time,
+        "before_do": before,
+        "set": sorted(appearance.set_nodes),
+    }
+    return record, arrays
+
+
+def _read_appearance(record: Any, parents: list[list[int]], arrays: Arrays) -> Appearance:
+    what = "a network's appearance"
+    tiers, in_time, before, set_nodes = read_fields(
+        record, what, tiers=(list, NoneType), in_time=bool, before_do=(dict, NoneType), set=list
+    )
+    fine = tiers is None or [*map(type, tiers)] == [int] * len(parents)
+    expect(fine and are_indices(set_nodes, len(parents)), f"{what} does not suit its nodes")
+    if before is None:
+        expect(not set_nodes, f"{what} lacks the network before do")
+        return Appearance(tiers, in_time)
+    expect("appearance" not in before, f"{what} is nested")
+    network = CodedNetwork.of(*from_network_record(before, arrays)[:-1])
+    after = [[] if node in set_nodes else above for node, above in enumerate(network.parents)]
+    expect(after == parents, f"{what} has other edges")
+    return Appearance(tiers, in_time, network, frozenset(set_nodes))
 
 
 def is_regression(form: Any) -> bool:

@@ -17,7 +17,7 @@ ADDED_FIELDS: dict[str, dict[str, Any]] = {
         **{"n_latent": 0, "rising": [], "falling": [], "gaussian": None},  # since format 2
         **{"weighting": "counts", "class_weights": None, "rounds": None},  # since format 3
     },
-    "network": {"forms": None},  # since format 3
+    "network": {"forms": None, "appearance": None},  # since format 3
     "categories": {"ordered": False},  # since format 3
     "member": {"rare_rows": 0.0, "naive_weights": None},  # since format 3
 }

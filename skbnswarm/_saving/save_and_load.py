@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from .._estimators.base import Estimator
+from .._estimators.dynamic import DynamicLearner
 from .._files import replacing
 from .._network.network import BayesianNetwork, record_of
 from .._version import __version__
 from .checks import NewerFileError, expect, read_fields
 from .container import pack, unpack, unseal
+from .dynamic_records import read_dynamic, write_dynamic
 from .estimator_records import read_estimator, write_estimator
 from .network_records import from_network_record
 from .pickles import public_class
@@ -46,7 +48,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes one of skbnswarm's own estimators or a BayesianNetwork, then a path; got "
             f"a {kind.__name__}. From a Pipeline or a search, save the step or best_estimator_."
         )
-    record, arrays = record_of(model) if kind is BayesianNetwork else write_estimator(model)
+    writers: dict[type, Any] = {BayesianNetwork: record_of, DynamicLearner: write_dynamic}
+    record, arrays = writers.get(kind, write_estimator)(model)
     data = pack({"release": __version__, "type": kind.__name__, "object": record}, arrays)
     read(io.BytesIO(data), f"The file for this {kind.__name__}")  # Fail now rather than in load.
     with replacing(path) as draft:
@@ -109,6 +112,8 @@ def _build(header: bytes, data: bytes, name: str) -> Any:
             raise NewerFileError(f"a model of the type {type_name!r:.80}")
         if kind is BayesianNetwork:
             result: Any = BayesianNetwork(*from_network_record(record, arrays))
+        elif kind is DynamicLearner:
+            result = read_dynamic(record, arrays)
         else:
             result = read_estimator(kind, record, arrays)
         expect(not arrays.left, "it has arrays that nothing uses")
@@ -122,4 +127,4 @@ def _build(header: bytes, data: bytes, name: str) -> Any:
 def _public_class(name: str) -> type | None:
     """Files use public names, which outlast any rearrangement of the private modules."""
     _, found = public_class(name) or ("", object)
-    return found if issubclass(found, Estimator | BayesianNetwork) else None
+    return found if issubclass(found, Estimator | BayesianNetwork | DynamicLearner) else None

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import sys
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -9,12 +10,14 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgba
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon, Rectangle
+from matplotlib.path import Path
 from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 
-from skbnswarm import plot_convergence, read_network
+from skbnswarm import load, plot_convergence, read_network, save
 from skbnswarm._encoding.columns import Categories
 from skbnswarm._network.strength import edge_strengths
+from skbnswarm.baselines import HillClimbing
 
 NAMES = ["$x$", r"$\nonsense{$", "<b>&amp;--", 'say "a" \\', "node", "alone"]
 PARENTS = [[], [0], [0, 1], [2], [0, 3], []]
@@ -190,6 +193,13 @@ def test_the_caveat_is_written_clear_of_the_boxes(build, size):
         ({"nodes": ["z"]}, "no node 'z'"),
         ({"reference": [("a", "z")]}, "reference must join .* no node 'z'"),
         ({"reference": [("a", "a")]}, "to itself"),
+        ({"tiers": ["a", "b"]}, "list of lists"),
+        ({"tiers": [["a"], ["a"]]}, "two groups"),
+        ({"labels": {"z": "Z"}}, "labels must name .* no node 'z'"),
+        ({"positions": {"a": (0, 0)}}, "lacks 'b'"),
+        ({"positions": {"a": (0, 0), "b": (0, 0)}}, "one place"),
+        ({"positions": {"a": (0, 0), "b": "up"}}, "two numbers"),
+        ({"direction": "up"}, "direction must"),
     ],
 )
 def test_a_bad_picture_opens_no_figure(build, options, message):
@@ -263,3 +273,84 @@ def test_convergence():
         plot_convergence(GaussianNB())
     with pytest.raises(ValueError, match="GaussianNB has no history_"):
         plot_convergence(GaussianNB().fit([[0], [1]], [0, 1]))
+
+
+def boxes_of(ax, names):
+    return dict(zip(names, (box.get_bbox() for box in patches(ax, FancyBboxPatch)), strict=True))
+
+
+def middles(ax, names):
+    return {name: box.corners().mean(axis=0).round(6) for name, box in boxes_of(ax, names).items()}
+
+
+def assert_clear(ax, net):
+    boxes = boxes_of(ax, net.nodes)
+    assert not any(one.overlaps(two) for one, two in itertools.combinations(boxes.values(), 2))
+    for edge, line in zip(net.edges, patches(ax, PathPatch), strict=True):
+        path = line.get_path().cleaned(curves=False)
+        points = Path(path.vertices[:-1]).interpolated(20).vertices
+        assert {node for node, box in boxes.items() if box.count_contains(points)} <= set(edge)
+
+
+@pytest.mark.parametrize(("direction", "axis", "sign"), [("down", 1, -1), ("right", 0, 1)])
+def test_tiers_are_rows(build, direction, axis, sign):
+    net = build("abcdefg", [[], [0], [0], [0, 2], [3], [4, 1], [5]])
+    ax = net.plot(tiers=[["a", "b", "c"], ["d", "g"], ["f"]], direction=direction)
+    at = {name: sign * middle[axis] for name, middle in middles(ax, net.nodes).items()}
+    assert at["a"] == at["b"] == at["c"] < at["d"] == at["g"] < at["e"] < at["f"]
+    assert_clear(ax, net)
+    assert len(patches(ax, Polygon)) == len(net.edges)
+
+
+def test_a_learners_tiers_and_steps_in_time_are_the_default(data, tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).random((50, 3)) < 0.5, columns=[*"abc"])
+    save(
+        HillClimbing(max_parents=0, tiers=[["c"], [0, "b"]]).fit(rows).network_, tmp_path / "n.skbn"
+    )
+    net = load(tmp_path / "n.skbn")
+    a, b, c = middles(net.plot(), "abc").values()
+    assert c[1] > a[1] == b[1]
+    assert len({y for _, y in middles(net.plot(tiers=[]), "abc").values()}) == 1
+    umbrella = read_network(data / "formats" / "temporal-umbrella.xdsl")
+    for net in umbrella, umbrella.unroll(2):
+        ax = net.plot(labels={"Rain": "$R$", "Location": "Where"})
+        x = [middle[0] for middle in middles(ax, net.nodes).values()]
+        assert x[0] < x[1] == x[2] < x[3] == x[4]
+        assert [text.get_text() for text in ax.texts[:2]] == ["Where", "$R$" + net.nodes[1][4:]]
+
+
+def test_fixed_places_keep_their_shape_and_edges_go_round_boxes(build):
+    net = build("abcd", [[], [0], [0, 1], [2]])
+    positions = {"a": (0, 0), "b": (0.001, 0), "c": (0.002, 0), "d": (0, 0.003)}
+    ax = net.plot(positions=positions)
+    found = np.array(list(middles(ax, "abcd").values()))
+    found -= found[0]
+    assert found / found[1, 0] == pytest.approx(np.array(list(positions.values())) * 1000, abs=1e-6)
+    assert_clear(ax, net)
+
+
+def test_after_do_nothing_moves(alarm):
+    done = alarm.do({"VENTLUNG": "LOW"}).do({"HR": "HIGH"})
+    before = alarm.plot()
+    widths = dict(zip(alarm.edges, (line.get_linewidth() for line in patches(before, PathPatch))))
+    for net in done, pickle.loads(pickle.dumps(done)):
+        after = net.plot()
+        assert np.allclose(*([*middles(ax, alarm.nodes).values()] for ax in (before, after)))
+        kept = [line.get_linewidth() for line in patches(after, PathPatch)]
+        assert kept == pytest.approx([widths[edge] for edge in net.edges])
+        mark = legend_of(after)["set by do"].get_facecolor()
+        boxes = zip(alarm.nodes, patches(after, FancyBboxPatch))
+        assert {node for node, box in boxes if box.get_facecolor() == mark} == {"VENTLUNG", "HR"}
+        assert set(net.to_dot().splitlines()) < set(alarm.to_dot().splitlines())
+
+
+def test_the_legend_lists_only_what_is_drawn(build):
+    net = build("abc", [[], [0], [1]])
+    assert list(legend_of(net.plot(reference=net))) == ["in both"]
+    strengths = pd.DataFrame(
+        [(*"ab", 1, 1), (*"bc", 0.98, 1)], columns=["parent", "child", "strength", "direction"]
+    )
+    assert list(legend_of(net.plot(strengths=strengths))) == ["in 100% of resamples"]
+    assert list(legend_of(net.do({"b": net.states("b")[0]}).plot(nodes=["a", "b"]))) == [
+        "set by do"
+    ]
