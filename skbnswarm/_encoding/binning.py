@@ -220,8 +220,8 @@ def common_grid(columns: list[Bins]) -> Bins:
 
 def recoding(grid: Bins, column: Bins) -> Array:
     """The column's code for each code of its common grid, the unknown one included."""
-    extra = range(len(column.medians), column.n_states + 1)
-    return np.concatenate([np.searchsorted(column.cuts, grid.medians), extra])
+    extra = np.arange(len(column.medians), column.n_states + 1)
+    return np.concatenate([column.cuts.searchsorted(grid.medians), extra])
 
 
 @kernel

@@ -21,7 +21,8 @@ class Grid:
 
     def bins(self, boundaries: Array) -> Bins:
         """The column with these of its cuts, those around its special codes, and no rare bin."""
-        boundaries = np.union1d(boundaries, self.spread.around_special())
+        if len(self.spread.special):
+            boundaries = np.union1d(boundaries, self.spread.around_special())
         boundaries = self.spread.without_rare_bins(boundaries, self.fewest_rows)
         medians = self.spread.medians(boundaries)
         return replace(self.column, cuts=self.column.cuts[boundaries], medians=medians)

@@ -185,11 +185,11 @@ def _twin_groups(encoded: Encoded, cells: Array, rows: Array | None) -> Array | 
 def _correlation(encoded: Encoded, kept: Array | slice, groups: Array) -> float:
     """Two rows tell the same about some variables as far as they agree on all of them.
 
-    With a target, these are the target and two typical columns. In a network, they are the pair that
-    agrees most, so that no edge is found for the grouping alone.
+    With a target, these are the target and two typical columns. In a network, they are the pair
+    that agrees most, so that no edge is found for the grouping alone.
     """
     varying = np.flatnonzero(encoded.table.n_states > 1)
-    kappas = [agreement(groups, _coarse(encoded, node)[kept]) for node in varying]
+    kappas = [agreement(groups, _coarse(encoded, node)[kept]) for node in varying.tolist()]
     if len(kappas) < 2:
         return 0.0
     if encoded.target is None:
@@ -209,7 +209,7 @@ def _cells(encoded: Encoded) -> Array:
     varies = (table.n_states > 1) | table.has_gaps
     varies[-1] |= encoded.target is not None or not varies.any()
     cells = table.codes[varies].astype(np.int32)
-    for out, node in zip(cells, np.flatnonzero(varies)):
+    for out, node in zip(cells, np.flatnonzero(varies).tolist()):
         column = encoded.columns[node]
         if isinstance(column, Bins) and not column.exact:
             numbers = to_numbers(encoded.raws[node], column.unit) + 0.0  # Adding 0 turns -0 to 0.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from .blending import Blend, HeldOut, blend
 from .candidates import candidate_variables
 from .gaussian_factors import GaussianFactors, moments_of
 from .member_fitting import Fitted, MemberSettings
-from .regressions import ClassMoments, Regressions, choose_families
+from .regressions import Regressions, choose_families
 
 # The kinds of variable in each of the Gaussian networks.
 _NETWORKS = 2 * (("value", "indicator"), ("normal score", "extremeness", "indicator"))
 _WEIGHED_CELLS = 2**23  # factors times classes times rows
 _FEWEST_WEIGHED_ROWS = 500
 _GAUSSIAN_FOLDS = 8
+_ROWS_PER_PASS = 4096
 
 
 class Weighed(NamedTuple):
@@ -55,8 +56,9 @@ def weigh_with_gaussian_factors(
         table = recoded(training.table, training.columns, columns)
         found = candidate_variables(table, columns, training.grids, settings.directions)
     factors = None
+    added: Any = 0
     while found:
-        result, factors = _weigh(found, scores, sample, table, columns, settings, rng)
+        result, factors, added = _weigh(found, scores, sample, table, columns, settings, rng)
         if factors is None or not factors.runs_backwards().any():
             break
         # Left out, and not just silenced, so that the other slopes can make up for them.
@@ -69,7 +71,7 @@ def weigh_with_gaussian_factors(
     total = result.edge_power * scores[0] + result.naive_power * scores[1]
     total = total + (held_out.prior + result.offsets)[:, None]
     if factors is not None:
-        total += _unseen_factor_scores(factors, sample)
+        total += added
         factors = _on_columns_of(fitted[0].member.columns, factors)
     return Weighed(result, factors, sample, columns, total)
 
@@ -103,7 +105,8 @@ def _weigh(
     columns: Sequence[Column],
     settings: MemberSettings,
     rng: np.random.Generator,
-) -> tuple[Blend, GaussianFactors | None]:
+) -> tuple[Blend, GaussianFactors | None, Array]:
+    """The blend, the factors that it keeps, and what these add to the held-out scores."""
     kinds, variables = zip(*found)
     moments = moments_of(variables, table)
     orders = [rng.permutation(np.flatnonzero(np.isin(kinds, wanted))) for wanted in _NETWORKS]
@@ -112,19 +115,34 @@ def _weigh(
     n_classes = int(table.n_states[-1])
     most = max(_WEIGHED_CELLS // (len(families) * n_classes), _FEWEST_WEIGHED_ROWS)
     rows = rng.permutation(len(sample.parts))[:most]
-    rows = rows[np.argsort(sample.parts[rows] % _GAUSSIAN_FOLDS, kind="stable")]
+    folds = sample.parts % _GAUSSIAN_FOLDS
+    rows = rows[np.argsort(folds[rows], kind="stable")]
     weighed = sample.take(rows)
     scores = np.empty((2 + len(families), n_classes, len(rows)), dtype=np.float32)
     scores[:2] = network_scores[:, :, rows]
-    _score_folds(variables, families, moments, sample, weighed, scores[2:])
+    fitted_without = {}
+    for fold in np.unique(folds):
+        held_out = sample.take(np.flatnonzero(folds == fold)).table
+        fitted_without[fold] = Regressions(moments - moments_of(variables, held_out), families)
+        some = slice(*np.searchsorted(folds[rows], [fold, fold + 1]))
+        codes = weighed.table.codes[:, some]
+        scores[2:, :, some] = fitted_without[fold].margins(values_of(variables, codes), codes[-1])
     result = blend(_held_out(scores, weighed.table, table), len(columns) - 1)
 
+    added = np.zeros((n_classes, len(folds)))
     kept = result.weights > 0
     if not kept.any():
-        return result, None
+        return result, None, added
+    for fold, regressions in fitted_without.items():
+        means = regressions.moments.means[:-1]
+        slopes = regressions.precision(result.weights) @ means
+        in_fold = np.flatnonzero(folds == fold)
+        for rows in np.array_split(in_fold, 1 + len(in_fold) // _ROWS_PER_PASS):
+            values = values_of(variables, sample.table.codes[:, rows])
+            added[:, rows] = slopes.T @ values - (slopes * means).sum(axis=0)[:, None] / 2
     used = np.setdiff1d(families[kept], -1)
     chosen = [variables[index] for index in used]
-    return result, GaussianFactors(
+    factors = GaussianFactors(
         columns,
         chosen,
         np.where(families < 0, -1, np.searchsorted(used, families))[kept],
@@ -133,36 +151,7 @@ def _weigh(
         {node: dense_counts(table, [node]) for node, _ in chosen},
         settings.directions,
     )
-
-
-def _score_folds(
-    variables: Sequence[Variable],
-    families: Array,
-    moments: ClassMoments,
-    sample: Sample,
-    weighed: Sample,
-    out: Array,
-) -> None:
-    """Score each fold of the ``weighed`` rows, which are sorted by fold, from the other rows."""
-    ends = np.searchsorted(weighed.parts % _GAUSSIAN_FOLDS, np.arange(_GAUSSIAN_FOLDS + 1))
-    for fold in np.flatnonzero(np.diff(ends)):
-        rows = slice(ends[fold], ends[fold + 1])
-        held_out = sample.take(np.flatnonzero(sample.parts % _GAUSSIAN_FOLDS == fold))
-        regressions = Regressions(moments - moments_of(variables, held_out.table), families)
-        codes = weighed.table.codes[:, rows]
-        out[:, :, rows] = regressions.margins(values_of(variables, codes), codes[-1])
-
-
-def _unseen_factor_scores(factors: GaussianFactors, sample: Sample) -> Array:
-    """What the factors add to each fold's rows, when fitted without it: (n_classes, n_rows)."""
-    scores = np.zeros((sample.table.n_states[-1], len(sample.parts)))
-    for fold in np.unique(sample.parts % _GAUSSIAN_FOLDS):
-        rows = np.flatnonzero(sample.parts % _GAUSSIAN_FOLDS == fold)
-        table = sample.take(rows).table
-        others = replace(factors, moments=factors.moments - moments_of(factors.variables, table))
-        for node, by_state in others.tables.items():
-            scores[:, rows] += np.pad(by_state, [(0, 0), (0, 1)])[:, table.codes[node]]
-    return scores
+    return result, factors, added
 
 
 def _on_columns_of(columns: Sequence[Column], factors: GaussianFactors) -> GaussianFactors:

@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 
-from .._counts.moments import sum_products
 from .._jit import Array
 
 MOST_PARENTS = 8
@@ -26,9 +25,12 @@ class ClassMoments:
     @classmethod
     def of(cls, values: Array, labels: Array, n_classes: int, weights: Array) -> "ClassMoments":
         """For ``values`` that are variables by rows."""
-        sums = [np.bincount(labels, weights * own, n_classes) for own in (1.0, *values)]
-        products = sum_products(values, np.zeros(len(labels), np.uint8), 1, weights)[0, 1:, 1:]
-        return cls(np.column_stack(sums), products)
+        weighted = values * weights
+        cells = labels + n_classes * np.arange(len(values))[:, None]
+        sums = np.bincount(cells.ravel(), weighted.ravel(), len(values) * n_classes)
+        sizes = np.bincount(labels, weights, n_classes)
+        roots = values * np.sqrt(weights)
+        return cls(np.column_stack([sizes, sums.reshape(-1, n_classes).T]), roots @ roots.T)
 
     def __add__(self, other: "ClassMoments") -> "ClassMoments":
         return ClassMoments(self.sums + other.sums, self.products + other.products)

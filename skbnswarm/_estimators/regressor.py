@@ -18,7 +18,7 @@ from .._plot.curves import amount
 from .._plot.model_page import Overview, edit_lines, reading_of
 from .._plot.performance import RegressorResult, measure_regressor
 from .._plot.waterfall import draw_waterfall
-from .._rounds.model import RegressionModel, TargetReading
+from .._rounds.model import TargetReading
 from .._rounds.networks import RoundSettings
 from .._rounds.regression import fit_regression
 from .._search.osi_batches import OverlappingSwarms
@@ -84,7 +84,6 @@ class OSIBayesRegressor(RegressorMixin, Estimator):
     n_jobs: int | None = None
     verbose: bool | int = False
 
-    _model: ClassVar[RegressionModel]
     _unit: ClassVar[str] = "effect"
     _parameters: ClassVar[dict[str, Parameter]] = {
         **PARAMETERS,

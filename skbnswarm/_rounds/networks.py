@@ -94,7 +94,7 @@ class Binner:
             is_cut = is_new[1 : len(ranks)]
             is_cut[:] = (steps[1:] > steps[:-1]) | self._is_forced[node]
             if len(is_cut) and not is_cut.any():
-                is_cut[min(np.searchsorted(ranks, rng.random()), len(is_cut) - 1)] = True
+                is_cut[min(int(np.searchsorted(ranks, rng.random())), len(is_cut) - 1)] = True
             is_rare[: len(ranks)] = False
         elif node in self.directions:
             is_rare[: len(tally) - self.columns[node].gap] = False

@@ -19,7 +19,7 @@ class Tables:
     tallies: Sequence[Array]  # by column, for all but a class: (n_states,)
 
     def on_states(self, maps: Sequence[Array | None]) -> list[Term]:
-        """The terms for finer columns. ``maps`` gives our code for each of theirs, if it differs."""
+        """The terms for finer columns. ``maps`` gives our code for each of theirs, or None."""
 
         def finer(axis: Axis) -> Axis:
             codes = maps[axis.column]

@@ -8,7 +8,7 @@ of a cell, where g is the negative gradient of a row's loss and h is its Hessian
 A row's *held-out* value takes its own g and h out at every level. Level d is over d columns.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -200,7 +200,7 @@ def make_residual_fitness(levels: Levels, ridge: float, table_cost: float) -> Re
 
 
 @vector_kernel
-def _slope_and_curvature(block: Array, left: Array, hessians: Array) -> tuple[float, float]:
+def _slope_and_curvature(block: Array, left: Array, hessians: Array) -> tuple[Any, Any]:
     slope = _F(0)
     curvature = _F(0)
     for output in range(len(block)):

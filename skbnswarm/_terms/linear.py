@@ -6,6 +6,7 @@ curves is read as one term, and shared among the columns.
 """
 
 from collections.abc import Container, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,13 @@ class Variable(NamedTuple):
 
 def values_of(variables: Sequence[Variable], codes: Array) -> Array:
     """Variables by rows."""
-    return np.array([variable.of(codes) for variable in variables])
+    values = np.empty((len(variables), codes.shape[1]))
+    for node, members in groupby(enumerate(variables), lambda item: item[1].node):
+        places, of_node = zip(*members)
+        by_state = np.zeros((len(places), len(of_node[0].values) + 1))
+        by_state[:, :-1] = [variable.values for variable in of_node]
+        by_state.take(codes[node], axis=1, out=values[places[0] : places[-1] + 1], mode="clip")
+    return values
 
 
 class Coinciding(NamedTuple):
@@ -98,7 +105,7 @@ def _share(
     shared = []
     for column in columns:
         places = np.flatnonzero(nodes == column)
-        values = np.array([variables[place].values for place in places])
+        values = np.array([variables[place].values for place in places.tolist()])
         among = covariance[np.ix_(places, places)] + 1e-3 * np.eye(len(places))
         shared_slopes = np.linalg.solve(among, with_sum[places]) / len(columns)
         missed[places] -= shared_slopes

@@ -46,7 +46,7 @@ def _readings(
     flagged = np.argsort(-tally, kind="stable")[int(len(tally) == 2) :][: limits.most_indicators]
     if isinstance(column, Bins):
         n_bins = len(column.medians)
-        codes = [] if grid is None else grid.spread.values[grid.spread.special]
+        codes = np.zeros(0) if grid is None else grid.spread.values[grid.spread.special]
         special = np.searchsorted(column.cuts, codes)
         flagged = np.append(special, np.arange(n_bins, len(tally)))
         if tally[:n_bins].sum() > 1e-9 * tally.sum():

@@ -67,7 +67,17 @@ class Grid:
 def test_effects_are_the_centred_partial_dependence(estimator, rows):
     model = clone(estimator).fit(*rows)
     grid, effects = Grid(model, rows[0]), model.effects(**SIDES)
-    assert list(effects) == ["column", "value", "low", "high", "effect", "spread", "share"]
+    assert list(effects) == [
+        "column",
+        "value",
+        "low",
+        "high",
+        "effect",
+        "spread",
+        "share",
+        "lower",
+        "upper",
+    ]
     for axis, name in enumerate(rows[0]):
         own = effects[effects["column"] == name]
         expected = np.moveaxis(grid.given([axis]) - grid.given([]), axis, 0)[:, 0, 0, 0]
