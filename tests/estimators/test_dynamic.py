@@ -240,6 +240,7 @@ def test_saving_and_cloning(model, tmp_path):
         dynamic(bn.TANClassifier()).fit(X)
 
 
+@pytest.mark.slow
 def test_compare_holds_units_out():
     models = {"edges": dynamic(HillClimbing()), "none": dynamic(HillClimbing(max_parents=0))}
     report = bn.compare(models, X)
@@ -254,6 +255,7 @@ def test_compare_holds_units_out():
     assert len(bn.compare(alone, series, cv=TimeSeriesSplit(3)).summary) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["id", None])
 def test_bootstraps(unit):
     rows = X if unit else visits(1, 500).drop(columns=["id", "sex"])
@@ -271,7 +273,7 @@ def test_bootstraps(unit):
 
 
 def test_the_command_line(tmp_path, capsys):
-    rows = X.assign(id=X["id"].map("{:04}".format), year=pd.to_datetime(X["year"], format="%Y"))
+    rows = X.assign(id=X["id"].map("{:04}".format), year=X["year"].map("{}-06-30".format))
     rows.to_csv(tmp_path / "v.csv", index=False)
     rows[rows["id"] < "0002"].drop(columns="ill").to_csv(tmp_path / "h.csv", index=False)
     table, history, saved = (str(tmp_path / name) for name in ("v.csv", "h.csv", "m.skbn"))

@@ -19,6 +19,7 @@ def test_the_zoo_has_every_public_estimator():
         getattr(own, name) for own in (skbnswarm, skbnswarm.baselines) for name in own.__all__
     ]
     expected = {own for own in public if isinstance(own, type) and issubclass(own, BaseEstimator)}
+    expected.remove(skbnswarm.DynamicLearner)  # The checks take rows for independent.
     assert set(map(type, zoo.ESTIMATORS + zoo.GIVEN_A_GRAPH)) == expected
 
 
