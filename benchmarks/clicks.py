@@ -30,6 +30,7 @@ STOPWATCH = """() => {
         window.took = performance.now() - window.began;
     });
 }"""
+WORK = ("ScriptDuration", "RecalcStyleDuration", "LayoutDuration")
 SHOWN = """n => [...Array(n).keys()].flatMap(node =>
     [...document.querySelectorAll(`#node-${node} .state`)].map(bar => +bar.dataset.probability))"""
 
@@ -38,13 +39,27 @@ def measure(page: Any, network: bn.BayesianNetwork, path: Path) -> dict[str, flo
     network.to_html(path)
     page.goto(path.as_uri())
     page.evaluate(STOPWATCH)
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy() -> float:
+        """The processor time so far, in ms, of the page's scripts, styles and layout."""
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return 1000 * sum(metric["value"] for metric in metrics if metric["name"] in WORK)
+
     times = []
+    costs = []
     errors = []
     for seed, row in network.sample(4, random_state=0).iterrows():
         evidence = {}
         for node, state in row.sample(N_CLICKS, random_state=seed).items():
             bars = page.locator(f"#node-{network.nodes.index(node)} .state")
-            bars.nth(network.states(node).index(state)).click()
+            bar = bars.nth(network.states(node).index(state))
+            bar.hover()
+            before = busy()
+            page.mouse.down()
+            page.mouse.up()
+            costs.append(busy() - before)
             times.append(page.evaluate("took"))
             evidence[node] = state
             shown = page.evaluate(SHOWN, len(network.nodes))
@@ -53,6 +68,8 @@ def measure(page: Any, network: bn.BayesianNetwork, path: Path) -> dict[str, flo
     return {
         "median ms": float(np.median(times)),
         "slowest ms": float(max(times)),
+        "median processor ms": float(np.median(costs)),
+        "most processor ms": max(costs),
         "error (1e-12)": 1e12 * max(errors),
         "kB": path.stat().st_size / 1000,
     }

@@ -13,7 +13,7 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 LONGEST_LINE = 2**24
 # The first pieces are searched for the layout. Later ones are large: each costs a call to Arrow.
 _FIRST_PIECE = 2**18
-_PIECE = 2**22
+_PIECE = 2**21
 
 
 def read_pieces(path: Path, encoding: str) -> Generator[str, None, None]:
