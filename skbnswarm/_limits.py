@@ -25,7 +25,8 @@ def check_limit(size: float, limit: int, what: str, remedy: str = "") -> None:
 
 def check_table(node: str, shape: Sequence[int]) -> None:
     """Refuse a node's table that would be too large."""
-    if (size := math.prod(shape)) > MAX_TABLE_CELLS:
+    size = math.prod(shape)
+    if size > MAX_TABLE_CELLS:
         remedy = "Require fewer parents for it, or lower max_categories or n_bins."
         check_limit(size, MAX_TABLE_CELLS, f"The table of {node!r} would have {{}} cells", remedy)
 

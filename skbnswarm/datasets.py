@@ -43,9 +43,11 @@ def make_tictactoe(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     """
     rows = [[*board, "positive" if _has_won(board, "x") else "negative"] for board in _endgames()]
     frame = pd.DataFrame(rows, columns=[*_SQUARES, "class"])
-    X, y = frame[_SQUARES], frame["class"]
+    X = frame[_SQUARES]
+    y = frame["class"]
     if not as_frame:
-        X, y = X.to_numpy(dtype=object), y.to_numpy(dtype=object)
+        X = X.to_numpy(dtype=object)
+        y = y.to_numpy(dtype=object)
     if return_X_y:
         return X, y
     return Bunch(

@@ -28,8 +28,10 @@ class _NamedProblem:
     """A `Problem` by the nodes' names. `StructureLearner.search` documents it."""
 
     def __init__(self, problem: Problem[Scorer], nodes: list[str]) -> None:
-        self.nodes, self.rng = list(nodes), problem.rng
-        self._problem, self._names = problem, tuple(nodes)
+        self.nodes = list(nodes)
+        self.rng = problem.rng
+        self._problem = problem
+        self._names = tuple(nodes)
         children, parents = np.nonzero(problem.rules.status == REQUIRED)
         self._required = set(zip(parents.tolist(), children.tolist()))
         self._best = evaluate(problem.fitness, problem.start, False)
@@ -38,18 +40,18 @@ class _NamedProblem:
     def family_score(self, node: str, parents: Iterable[str]) -> float:
         child = find_node(node, self._names, "family_score")
         listed = [parents] if isinstance(parents, str) else parents
-        own = sorted({find_node(parent, self._names, "family_score") for parent in listed})
-        if child in own:
+        above = sorted({find_node(parent, self._names, "family_score") for parent in listed})
+        if child in above:
             raise ValueError(f"family_score was given {node!r} as a parent of itself.")
-        if len(own) > MAX_PARENTS or self._too_large(child, own):
+        if len(above) > MAX_PARENTS or self._too_large(child, above):
             return -math.inf
         self._count_evaluation()
-        return family_score(self._problem.fitness, np.array([len(own), *own], np.int32), child)
+        return family_score(self._problem.fitness, np.array([len(above), *above], np.int32), child)
 
     def score(self, edges: Any) -> float:
         found = self._with_required(edges)
         parents = parents_of(found, self._names, "The edges", MAX_PARENTS)
-        if any(self._too_large(child, own) for child, own in parents.items()):
+        if any(self._too_large(child, above) for child, above in parents.items()):
             return -math.inf
         self._count_evaluation()
         width = max(map(len, parents.values()), default=0)
@@ -74,17 +76,20 @@ class _NamedProblem:
         """The search's result, if the constraints allow it."""
         if edges is None:
             raise TypeError("search must return a list of (parent, child); it returned None.")
-        self._check(found := self._with_required(edges))
+        found = self._with_required(edges)
+        self._check(found)
         return make_graph(len(self._names), self._problem.rules.max_parents, found)
 
     def _with_required(self, edges: Any) -> list[Edge]:
         return sorted({*find_edges(edges, "An edge", self._names), *self._required})
 
     def _check(self, edges: list[Edge]) -> None:
-        names, rules, what = self._names, self._problem.rules, "The edges that search returned"
+        names = self._names
+        rules = self._problem.rules
+        what = "The edges that search returned"
         required = parent_lists(self._problem.start)
-        for child, own in parents_of(edges, names, what, rules.max_parents).items():
-            if own != required[child] and self._too_large(child, own):
+        for child, above in parents_of(edges, names, what, rules.max_parents).items():
+            if above != required[child] and self._too_large(child, above):
                 raise ValueError(f"{what} make the table of {names[child]!r} too large.")
         for parent, child in edges:
             if rules.status[child, parent] == FORBIDDEN:
@@ -187,7 +192,8 @@ class StructureLearner(RandomisedLearner):
     def _search(self, problem: Problem[Scorer], nodes: NodeNames) -> Array:
         named = _NamedProblem(problem, nodes.searched)
         graph = named._graph(self.search(named))
-        score, history = evaluate(problem.fitness, graph, False), problem.progress.history
+        score = evaluate(problem.fitness, graph, False)
+        history = problem.progress.history
         if len(history) == 1 or score > history[-1][1]:
             problem.progress.record(score)
         return graph

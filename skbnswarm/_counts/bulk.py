@@ -34,7 +34,8 @@ class Bulk(NamedTuple):
 
 def make_bulk(table: Table, bits: Bits, wanted: bool) -> Bulk:
     # Without gaps the last state is whatever the others leave.
-    sizes, n_rows = table.n_states - ~table.has_gaps, len(table.weights)
+    sizes = table.n_states - ~table.has_gaps
+    n_rows = len(table.weights)
     first = np.append(0, np.cumsum(sizes))
     n_tiles = -(-first[-1] // _TILE)
     n_tiles *= wanted and len(bits.masks) > 0 and n_tiles * _TILE * n_rows <= _MAX_BYTES
@@ -48,7 +49,8 @@ def make_bulk(table: Table, bits: Bits, wanted: bool) -> Bulk:
 
 
 def with_scratch(bulk: Bulk) -> Bulk:
-    n_bytes, words = len(bulk.whole), np.empty(8, dtype=np.uint64)
+    n_bytes = len(bulk.whole)
+    words = np.empty(8, dtype=np.uint64)
     totals = np.empty((min(_MAX_TOTALS // max(n_bytes, 1), 1024), n_bytes), dtype=np.uint32)
     rows = np.empty(256, dtype=np.uint32)
     return bulk._replace(totals=totals, rows=rows, words=words, octets=words.view(np.uint8))
@@ -64,7 +66,9 @@ def pays(bulk: Bulk, n_groups: int, n_variables: int) -> bool:
 @kernel
 def count_all(bulk: Bulk, bits: Bits, groups: Groups, n_groups: int, packed: bool) -> None:
     """Fill ``bulk.totals`` from the groups that `split` left."""
-    fields, largest, n_rows = groups.fields[0], 0, 0.0
+    fields = groups.fields[0]
+    largest = 0
+    n_rows = 0.0
     for group in range(n_groups):
         largest = group if fields[group, SIZE] > fields[largest, SIZE] else largest
         n_rows += fields[group, SIZE]
@@ -104,7 +108,8 @@ def _add_masked_rows(bulk: Bulk, mask: Array, totals: Array) -> None:
         while left:
             below = left - np.uint64(1)
             bulk.rows[np.uint64(n_rows)] = np.uint64(64 * word) + popcount(below & ~left)
-            left, n_rows = left & below, n_rows + 1
+            left = left & below
+            n_rows = n_rows + 1
         if n_rows > _FULL or word + 1 == len(mask):
             _add_rows(bulk, bulk.rows[:n_rows], totals)
             n_rows = 0
@@ -124,13 +129,27 @@ def tally_counted(bulk: Bulk, groups: Groups, group: int, extra: int) -> None:
 @inline_kernel
 def _add_rows(bulk: Bulk, rows: Array, totals: Array) -> None:
     for tile in range(len(bulk.tiles)):
-        lines, words, out = bulk.tiles[tile], bulk.words, totals[tile * _TILE :]
+        lines = bulk.tiles[tile]
+        words = bulk.words
+        out = totals[tile * _TILE :]
         a = b = c = d = e = f = g = h = np.uint64(0)  # Named, so that they stay in registers.
         for row in rows:
             line: Any = lines[row]
-            a, b, c, d = a + line[0], b + line[1], c + line[2], d + line[3]
-            e, f, g, h = e + line[4], f + line[5], g + line[6], h + line[7]
-        words[0], words[1], words[2], words[3] = a, b, c, d
-        words[4], words[5], words[6], words[7] = e, f, g, h
+            a = a + line[0]
+            b = b + line[1]
+            c = c + line[2]
+            d = d + line[3]
+            e = e + line[4]
+            f = f + line[5]
+            g = g + line[6]
+            h = h + line[7]
+        words[0] = a
+        words[1] = b
+        words[2] = c
+        words[3] = d
+        words[4] = e
+        words[5] = f
+        words[6] = g
+        words[7] = h
         for place in range(len(bulk.octets)):
             out[place] += bulk.octets[place]

@@ -41,7 +41,8 @@ class Groups(NamedTuple):
 def pack(table: Table) -> Bits:
     """Pack the table's states into bit masks, if all weights are 1 and the masks are small."""
     first = np.cumsum(table.n_states) - table.n_states
-    n_masks, n_words = int(table.n_states.sum()), -(-len(table.weights) // 64)
+    n_masks = int(table.n_states.sum())
+    n_words = -(-len(table.weights) // 64)
     small = 8 * n_masks * n_words <= max(_MAX_BIT_BYTES, table.codes.nbytes)
     if not small or (table.weights != 1).any():
         return Bits(np.empty((0, 0), dtype=np.uint64), first)
@@ -51,7 +52,8 @@ def pack(table: Table) -> Bits:
 
 
 def make_groups(table: Table, bits: Bits) -> Groups:
-    n_rows, n_words = len(table.weights), bits.masks.shape[1]
+    n_rows = len(table.weights)
+    n_words = bits.masks.shape[1]
     n_masks = int(min(256, _CELLS_PER_ROW_PASS / max(1, table.n_states.mean() - 1)))
     n_masks = min(n_masks, _MAX_BIT_BYTES // (32 * n_words)) if n_words else 0
     return Groups(
@@ -78,7 +80,8 @@ def split(table: Table, bits: Bits, groups: Groups, variables: Array) -> tuple[i
 @inline_kernel
 def tally(table: Table, bits: Bits, groups: Groups, packed: bool, group: int, extra: int) -> None:
     """Count one group's rows by the states of ``extra``, into ``groups.tally``."""
-    n_states, out = table.n_states[extra], groups.tally
+    n_states = table.n_states[extra]
+    out = groups.tally
     if packed:
         rest = groups.fields[0, group, SIZE]
         # Without gaps the last state is whatever the others leave.
@@ -116,10 +119,13 @@ def _split_masks(table: Table, bits: Bits, groups: Groups, variables: Array) -> 
     """Returns -1 when the groups outgrow the masks."""
     n_groups = 1
     for depth in range(len(variables)):
-        half, variable, n_new = (len(variables) - 1 - depth) % 2, variables[depth], 0
+        half = (len(variables) - 1 - depth) % 2
+        variable = variables[depth]
+        n_new = 0
         for source in range(n_groups):
             for state in range(table.n_states[variable]):
-                mask, new = bits.masks[bits.first[variable] + state], groups.masks[half, n_new]
+                mask = bits.masks[bits.first[variable] + state]
+                new = groups.masks[half, n_new]
                 old = groups.masks[1 - half, source] if depth else mask
                 size = np.uint64(0)
                 for word in range(len(mask)):
@@ -138,13 +144,17 @@ def _split_masks(table: Table, bits: Bits, groups: Groups, variables: Array) -> 
 @kernel
 def _split_rows(table: Table, groups: Groups, variables: Array) -> int:
     """A stable counting sort of each group by the next variable."""
-    fields, places, n_groups = groups.fields, groups.places, 1
+    fields = groups.fields
+    places = groups.places
+    n_groups = 1
     for row in range(len(table.weights)):
         groups.rows[len(variables) % 2, row] = row
     fields[len(variables) % 2, 0, END] = len(table.weights)
     for depth in range(len(variables)):
-        half, variable = (len(variables) - 1 - depth) % 2, variables[depth]
-        codes, n_states = table.codes[variable], table.n_states[variable]
+        half = (len(variables) - 1 - depth) % 2
+        variable = variables[depth]
+        codes = table.codes[variable]
+        n_states = table.n_states[variable]
         n_new = start = filled = 0
         for source in range(n_groups):
             rows = groups.rows[1 - half, start : int(fields[1 - half, source, END])]
@@ -154,7 +164,8 @@ def _split_rows(table: Table, groups: Groups, variables: Array) -> int:
             for row in rows:
                 places[codes[row]] += 1
             for state in range(n_states):
-                size, places[state] = places[state], filled
+                size = places[state]
+                places[state] = filled
                 if size:
                     filled += size
                     fields[half, n_new, END] = filled
@@ -167,10 +178,12 @@ def _split_rows(table: Table, groups: Groups, variables: Array) -> int:
         n_groups = n_new
     start = 0
     for group in range(n_groups):
-        weight, end = 0.0, int(fields[0, group, END])
+        weight = 0.0
+        end = int(fields[0, group, END])
         for row in groups.rows[0, start:end]:
             weight += table.weights[row]
-        fields[0, group, SIZE], start = weight, end
+        fields[0, group, SIZE] = weight
+        start = end
     return n_groups
 
 
@@ -179,9 +192,11 @@ def _pack(table: Table, bits: Bits) -> None:
     n_rows = len(table.weights)
     for variable in range(len(table.n_states)):
         for state in range(table.n_states[variable]):
-            mask, codes = bits.masks[bits.first[variable] + state], table.codes[variable]
+            mask = bits.masks[bits.first[variable] + state]
+            codes = table.codes[variable]
             for word in range(n_rows // 64):
-                block, value = codes[64 * word :], np.uint64(0)
+                block = codes[64 * word :]
+                value = np.uint64(0)
                 for bit in range(64):
                     value |= np.uint64(block[bit] == state) << np.uint64(bit)
                 mask[word] = value

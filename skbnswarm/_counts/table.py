@@ -59,7 +59,8 @@ def values_by_node(table: Table) -> Array:
 
 def take_rows(table: Table, rows: Array, weights: Array) -> Table:
     """A table of these rows, with new weights."""
-    if (numbers := table.numbers) is not None:
+    numbers = table.numbers
+    if numbers is not None:
         numbers = numbers._replace(values=numbers.values.take(rows, axis=1))
     return table._replace(codes=table.codes.take(rows, axis=1), weights=weights, numbers=numbers)
 
@@ -152,13 +153,15 @@ def find_cells(table: Table, variables: Array, start: int, cells: Array) -> int:
     for row in range(len(cells)):
         cells[row] = 0
     for variable in variables:
-        codes, radix = table.codes[variable, start:], np.uint32(table.n_states[variable])
+        codes = table.codes[variable, start:]
+        radix = np.uint32(table.n_states[variable])
         for row in range(len(cells)):
             cells[row] = times_plus(cells[row], radix, codes[row])
         n_cells *= table.n_states[variable]
     for variable in variables:
         if table.has_gaps[variable]:
-            codes, radix = table.codes[variable, start:], np.uint32(table.n_states[variable])
+            codes = table.codes[variable, start:]
+            radix = np.uint32(table.n_states[variable])
             for row in range(len(cells)):
                 cells[row] = np.uint32(n_cells) if codes[row] == radix else cells[row]
     return n_cells

@@ -59,7 +59,8 @@ class Spread:
             below = np.arange(1.0, len(values) + 1)
         else:
             order = np.flatnonzero(known)[np.argsort(numbers[known])]
-            values, below = numbers[order], np.cumsum(weights[order])
+            values = numbers[order]
+            below = np.cumsum(weights[order])
         if len(values) and values[0] == -np.inf:  # No finite cut lies between these two.
             values[values == -LARGEST] = -np.inf
         last = np.append(values[1:] != values[:-1], True)[: len(values)]
@@ -143,9 +144,11 @@ class Spread:
 
     def cuts(self, boundaries: Array, unit: str) -> Array:
         """A number near the middle of each boundary that is short to write."""
-        low, high = self.values[boundaries], self.values[boundaries + 1]
+        low = self.values[boundaries]
+        high = self.values[boundaries + 1]
         with np.errstate(all="ignore"):
-            middle, reach = low / 2 + high / 2, high / 2 - low / 2
+            middle = low / 2 + high / 2
+            reach = high / 2 - low / 2
             power = np.floor(np.log10(reach))
             scale = 10.0 ** np.abs(power)
             cuts = np.where(
@@ -159,7 +162,8 @@ class Spread:
 
     def midpoints(self) -> Array:
         """Cuts that give each value the numbers nearest to it."""
-        low, high = self.values[:-1], self.values[1:]
+        low = self.values[:-1]
+        high = self.values[1:]
         with np.errstate(invalid="ignore"):
             return _between(low, low / 2 + high / 2, high)
 
@@ -231,26 +235,32 @@ def _entropy(below: Array, start: int, stop: int) -> tuple[float, float, float]:
     for label in range(below.shape[1]):
         count = below[stop, label] - below[start, label]
         if count > 0:
-            total, spread, present = total + count, spread + count * math.log(count), present + 1
+            total = total + count
+            spread = spread + count * math.log(count)
+            present = present + 1
     return (total * math.log(total) - spread if total else 0.0), total, present
 
 
 @kernel
 def _split_by_entropy(below: Array, is_end: Array) -> None:
     """Split the leftmost unsettled range until its best cut no longer pays for its description."""
-    start, last = 0, len(below) - 1
+    start = 0
+    last = len(below) - 1
     is_end[last] = True
     while start < last:
         stop = start + 1
         while not is_end[stop]:
             stop += 1
         whole, total, present = _entropy(below, start, stop)
-        lowest, best, cost = whole, 0, np.inf
+        lowest = whole
+        best = 0
+        cost = np.inf
         for cut in range(start + 1, stop):
             left, n_left, in_left = _entropy(below, start, cut)
             right, n_right, in_right = _entropy(below, cut, stop)
             if n_left > 0 and n_right > 0 and left + right < lowest:
-                lowest, best = left + right, cut
+                lowest = left + right
+                best = cut
                 cost = math.log(max(total - 1, 1.0)) + present * math.log(3)
                 cost += math.log(1 - 2 * math.exp(-present * math.log(3))) - present * whole / total
                 cost += in_left * left / n_left + in_right * right / n_right

@@ -99,7 +99,8 @@ def _moments(cells: pd.Series, name: str) -> Array:
     if cells.dtype.kind == "M":
         return pd.to_datetime(cells, utc=True).dt.tz_convert(None).to_numpy(dtype="datetime64[us]")
     cells = cells.astype(object)
-    texts, dates = _are(cells, str), _are(cells, date | np.datetime64)
+    texts = _are(cells, str)
+    dates = _are(cells, date | np.datetime64)
     times = pd.to_datetime(cells.where(dates), errors="coerce", utc=True).dt.tz_convert(None)
     moments = times.to_numpy(dtype="datetime64[us]", copy=True)
     # pandas 2 stops at the year 2262, and 9999 is a common filler.
@@ -187,7 +188,8 @@ def _listed(distinct: Raw) -> list[Any]:
 def _shorten(numbers: Array) -> None:
     """Round each number to the fewest decimals that keep it the same in single precision."""
     for row in range(len(numbers)):
-        number, scale = numbers[row], 1.0
+        number = numbers[row]
+        scale = 1.0
         while scale <= 1e22 and not math.isnan(number):  # Higher powers of ten are not exact.
             short = np.rint(number * scale) / scale
             if np.float32(short) == np.float32(number):

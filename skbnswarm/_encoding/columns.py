@@ -80,11 +80,13 @@ class Categories:
             return
         sizes = np.bincount(positions[positions >= 0], minlength=len(distinct))
         strangers = [distinct[place] for place in np.flatnonzero(unseen & (sizes > 0))]
-        n_unknown, n_cells = int(sizes[unseen].sum()), int(sizes.sum())
+        n_unknown = int(sizes[unseen].sum())
+        n_cells = int(sizes.sum())
         if not strangers or (self.n_states == 1 and not every_unknown):  # It predicts nothing.
             return
         share = f"{n_unknown:,} of {n_cells:,} values"
-        if slip := respelling(strangers, self.values):
+        slip = respelling(strangers, self.values)
+        if slip:
             doubt = (
                 f"has {slip[0]!r:.60}, which is unknown: training spelled it {slip[1]!r:.60}. "
                 f"In all, it is ignored for {share}"
@@ -123,7 +125,8 @@ class Categories:
     def _by_meaning(self) -> dict[Hashable, list[Scalar]]:
         groups: dict[Hashable, list[Scalar]] = {}
         for value in (*self.values, *(self.pooled if self.values else ())):
-            if (meant := meaning(value)) is not None:
+            meant = meaning(value)
+            if meant is not None:
                 groups.setdefault(meant, []).append(value)
         return groups
 
@@ -184,7 +187,8 @@ class Bins:
         numbers = to_numbers(raw, self.unit, self.name)
         if self.encode_numbers(numbers, out):
             filled = ~np.asarray(pd.isna(raw))
-            if len(unread := np.flatnonzero(np.isnan(numbers) & filled)):
+            unread = np.flatnonzero(np.isnan(numbers) & filled)
+            if len(unread):
                 out[unread] = self._encode_words(raw[unread], int(filled.sum()))
 
     def encode_numbers(self, numbers: Array, out: Array) -> int:
@@ -206,7 +210,8 @@ class Bins:
         positions, distinct = factorize(raw)
         labels = {state: code for code, state in enumerate(self.states) if isinstance(state, str)}
         codes = np.array([labels.get(v, self._code_of_word(v)) for v in distinct])[positions]
-        if len(unknown := np.flatnonzero(codes == self.n_states)):
+        unknown = np.flatnonzero(codes == self.n_states)
+        if len(unknown):
             warnings.warn(
                 f"Column {self.name!r} held {self.unit}s in training, so it is ignored for "
                 f"{len(unknown):,} of {n_cells:,} values, such as "
@@ -254,7 +259,8 @@ def _bin(numbers: Array, cuts: Array, gap_code: int, out: Array) -> int:
     n_gaps = 0
     for row in range(len(numbers)):
         number = numbers[row]
-        low, size = 0, len(cuts)
+        low = 0
+        size = len(cuts)
         while size > 1:
             half = size // 2
             low += half * (cuts[np.uint64(low + half - 1)] < number)

@@ -27,7 +27,8 @@ class Continuous(Bins):
     def numbers(self, raw: Raw) -> Array:
         """The cells as floats, with NaN for those that are no number."""
         numbers = to_numbers(raw, self.unit)
-        if (wild := np.abs(numbers) > MAX_MAGNITUDE).any():
+        wild = np.abs(numbers) > MAX_MAGNITUDE
+        if wild.any():
             raise ValueError(
                 f"{self.name!r} has the value {numbers[wild][0]:g}, but a continuous node takes "
                 f"only finite numbers, up to {MAX_MAGNITUDE:g} in size. Make it a gap, or leave "

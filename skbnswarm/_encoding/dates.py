@@ -21,7 +21,8 @@ _IN_CLEAR_ORDER = re.compile(
 _IN_OPEN_ORDER = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:,?[ T](.*))?")
 _SHORT_YEAR_AFTER_MONTH = re.compile(rf"(?i)(\d\d?[-/ ]{_MONTH}[-/ ]|{_MONTH} \d\d?, )(\d\d)\b(.*)")
 _LONGEST = 80
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
 _NO_DATE = np.iinfo(np.int64).min  # NaT, as NumPy stores it.
 
 
@@ -36,7 +37,8 @@ def read_dates(texts: Iterable[str], name: object) -> Array:
     moments = np.full(len(cells) + 1, _NO_DATE)  # The last is for gaps, whose position is -1.
     undecided = {}
     for place, cell in enumerate(cells):
-        if match := _IN_OPEN_ORDER.fullmatch(cell):
+        match = _IN_OPEN_ORDER.fullmatch(cell)
+        if match:
             undecided[place] = match
         else:
             moments[place] = _microseconds(cell)
@@ -55,7 +57,8 @@ def _microseconds(text: str) -> int:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        if short := _SHORT_YEAR_AFTER_MONTH.fullmatch(text):
+        short = _SHORT_YEAR_AFTER_MONTH.fullmatch(text)
+        if short:
             text = f"{short[1]}{_full_year(short[2])}{short[3]}"
         if not _IN_CLEAR_ORDER.match(text):
             return _NO_DATE
@@ -67,7 +70,8 @@ def _microseconds(text: str) -> int:
 
 
 def _parse_freely(text: str) -> datetime:
-    if quarter := re.fullmatch(r"(?i)(\d{4})Q([1-4])", text):
+    quarter = re.fullmatch(r"(?i)(\d{4})Q([1-4])", text)
+    if quarter:
         return datetime(int(quarter[1]), 3 * int(quarter[2]) - 2, 1)
     moment = parser.parse(text, default=_EPOCH, yearfirst=text[:4].isdigit(), tzinfos=_zone)
     numbers = re.match(r"\d{4}[-/. ](\d\d?)[-/. ]", text)

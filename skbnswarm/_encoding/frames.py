@@ -28,16 +28,18 @@ def as_table(X: Any, order: Sequence[str] = ()) -> Any:
     """
     if hasattr(X, "collect_schema") and not is_frame(X) and hasattr(X, "collect"):
         raise TypeError("X is a lazy frame, whose rows are not computed yet. Pass X.collect().")
+    keyed = _from_dicts(X)
     if hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # An Arrow table.
         X = X.to_pandas()
-    elif (keyed := _from_dicts(X)) is not None:
+    elif keyed is not None:
         X = keyed[list(dict.fromkeys([*(name for name in order if name in keyed), *keyed]))]
     if not is_frame(X):
         X = check_array(plain_array(X), dtype=None, ensure_all_finite=False)
     elif 0 in X.shape:
         raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs one of each.")
     check_limit(X.shape[1], MAX_NODES, "X has {} columns")
-    if is_frame(X) and len(set(labels := list(X.columns))) < len(labels):
+    labels = list(X.columns) if is_frame(X) else []
+    if len(set(labels)) < len(labels):
         repeated = [label for label, count in Counter(labels).items() if count > 1]
         raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop them.")
     return X

@@ -46,7 +46,8 @@ def encode_labels(raw: Raw, classes: Array | None = None) -> tuple[Array, Array]
         check_limit(len(labels), MAX_STATES, "y has {} classes")
         classes = np.sort(labels)
     places = {label: place for place, label in enumerate(classes.tolist())}
-    if strangers := [label for label in labels.tolist() if label not in places]:
+    strangers = [label for label in labels.tolist() if label not in places]
+    if strangers:
         raise ValueError(f"y holds {strangers[:5]}, not among the classes {classes.tolist()}.")
     lookup = np.zeros(len(distinct), dtype=np.uint8 if len(classes) < 256 else np.uint16)
     lookup[seen] = [places[label] for label in labels.tolist()]
@@ -127,7 +128,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if given.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {given.shape}, but X has {n_rows} rows.")
     weights = to_numbers(given, "number")
-    if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= 1e15)))):
+    bad = np.flatnonzero(~((weights >= 0) & (weights <= 1e15)))
+    if len(bad):
         raise ValueError(
             f"sample_weight must lie between 0 and 1e15; row {bad[0]} has {given[bad[0]]}."
         )

@@ -111,7 +111,8 @@ def grown(
         tally = _weights_by_value(distinct, _tally(positions, len(distinct), weights))
         new = [value for value in tally if column.code_of(value) == column.n_states]
         new.sort(key=lambda value: (-tally[value], _sort_key(value)))
-        if slip := respelling(new, column.values):
+        slip = respelling(new, column.values)
+        if slip:
             warnings.warn(
                 f"Column {column.name!r} has {slip[0]!r:.60}, which becomes a new category: "
                 f"earlier rows spelled it {slip[1]!r:.60}.",
@@ -160,7 +161,8 @@ def moved_codes(old: Column, new: Column) -> Array:
 
 def _zone_name(raw: Raw) -> str | None:
     """The time zone that labels use: UTC if pandas cannot find the column's own by its name."""
-    if (zone := getattr(raw.dtype, "tz", None)) is None:
+    zone = getattr(raw.dtype, "tz", None)
+    if zone is None:
         return None
     try:
         pd.DatetimeTZDtype(tz=str(zone))
@@ -222,7 +224,8 @@ def _learn_categories(
 ) -> Categories:
     weights = _weights_by_value(distinct, tally)
     counts = weights if occurrences is tally else _weights_by_value(distinct, occurrences)
-    values, pooled = list(weights), []
+    values = list(weights)
+    pooled = []
     identifier = len(values) >= _FEWEST_IDENTIFIERS and all(n == 1 for n in counts.values())
     if identifier or len(values) > settings.max_categories:
         repeated = [value for value in values if counts[value] != 1]

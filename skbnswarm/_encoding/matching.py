@@ -33,7 +33,8 @@ def meaning(value: Any) -> Hashable | None:
         return int(value)
     if not value.isascii():
         return unicodedata.normalize("NFC", value)
-    if whole := _WHOLE.fullmatch(value):
+    whole = _WHOLE.fullmatch(value)
+    if whole:
         return int(whole[1])
     if _NUMBER.fullmatch(value):
         return _without_noise(float(value))
@@ -75,7 +76,8 @@ def respelling(unseen: Sequence[Any], known: Sequence[Any]) -> tuple[Any, Any] |
     """The first unseen value that a reader would take for a known one, and that one."""
     spellings = {_likeness(value): value for value in known}
     for value in unseen:
-        if (key := _likeness(value)) in spellings:
+        key = _likeness(value)
+        if key in spellings:
             return value, spellings[key]
     return None
 

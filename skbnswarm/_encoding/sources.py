@@ -47,6 +47,7 @@ def _from_polars(series: Any) -> Raw:
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     if str(kind.base_type()) == "Enum":
         return pd.Categorical(series.to_numpy(), kind.categories.to_list(), ordered=True)
-    if zone := getattr(kind, "time_zone", None):
+    zone = getattr(kind, "time_zone", None)
+    if zone:
         return pd.array(series.to_numpy()).tz_localize("UTC").tz_convert(zone)
     return _from_numpy(series.to_numpy())

@@ -57,10 +57,12 @@ def chain_parts(model: Model, index: int, codes: Array) -> Array:
 
     For a node whose parents are known, that is its own factor. The class's part is the prior.
     """
-    member, target = model.members[index], model.target
+    member = model.members[index]
+    target = model.target
     codes = model.views.recode(codes, index)
     nothing = np.array([column.n_states for column in member.columns], dtype=codes.dtype)[:, None]
-    known, so_far = codes < nothing, np.repeat(nothing, codes.shape[1], axis=1)
+    known = codes < nothing
+    so_far = np.repeat(nothing, codes.shape[1], axis=1)
     parts = np.zeros((len(codes), model.n_classes, codes.shape[1]))
     parts[target] = model.joint(index, nothing).T
     for node in member.order():
@@ -71,8 +73,10 @@ def chain_parts(model: Model, index: int, codes: Array) -> Array:
         if direct.any():
             cells = (slice(None), *codes[others][:, direct])
             parts[node][:, direct] = model.log_factor(index, node)[cells]
-        if len(rows := np.flatnonzero(known[node] & ~direct)):
-            before, after = so_far[:, rows], so_far[:, rows]
+        rows = np.flatnonzero(known[node] & ~direct)
+        if len(rows):
+            before = so_far[:, rows]
+            after = so_far[:, rows]
             after[node] = codes[node, rows]
             parts[node][:, rows] = (model.joint(index, after) - model.joint(index, before)).T
         so_far[node] = codes[node]
@@ -86,11 +90,14 @@ def _mix(model: Model, codes: Array) -> Array:
     columns in equal parts.
     """
     totals = np.array([parts.sum(axis=0) for parts in _each(model, codes)])
-    log_shares, mixed = totals - log_sum_exp(totals), np.zeros((len(codes), *totals.shape[1:]))
+    log_shares = totals - log_sum_exp(totals)
+    mixed = np.zeros((len(codes), *totals.shape[1:]))
     n_states = np.array([[column.n_states] for column in model.views.columns[:-1]])
     known = (codes[:-1] < n_states) & (n_states > 1)
     for member, parts, log_share in zip(model.members, _each(model, codes), log_shares):
-        ranks = [(len(own), c.n_states < 2) for own, c in zip(member.parents[:-1], member.columns)]
+        ranks = [
+            (len(above), c.n_states < 2) for above, c in zip(member.parents[:-1], member.columns)
+        ]
         hub = ranks.index(min(ranks))
         takers = known & ~known[hub]
         takers[hub] = ~takers.any(axis=0)

@@ -17,10 +17,12 @@ _CELLS_PER_PASS = 2**20
 
 
 def moments_of(variables: Sequence[Variable], table: Table) -> ClassMoments:
-    step, n_classes = _CELLS_PER_PASS // len(variables), int(table.n_states[-1])
+    step = _CELLS_PER_PASS // len(variables)
+    n_classes = int(table.n_states[-1])
 
     def some(start: int) -> ClassMoments:
-        codes, weights = table.codes[:, start : start + step], table.weights[start : start + step]
+        codes = table.codes[:, start : start + step]
+        weights = table.weights[start : start + step]
         return ClassMoments.of(values_of(variables, codes), codes[-1], n_classes, weights)
 
     return sum(map(some, range(step, len(table.weights), step)), some(0))

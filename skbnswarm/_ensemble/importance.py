@@ -44,14 +44,15 @@ def _information_credit(model: Model) -> Array:
             family = member.family(node)
             if target not in family:
                 continue
-            last, own = len(family) - 1, family.index(target)
-            told = information(counts, own, last) if node != target else 0.0
+            last = len(family) - 1
+            class_axis = family.index(target)
+            told = information(counts, class_axis, last) if node != target else 0.0
             credit[node] += member.weights[node] * told
             for axis, parent in enumerate(family[:-1]):
                 if node == target:
                     credit[parent] += information(counts, axis, last)
                 elif parent != target:
-                    without = information(counts.sum(axis=axis, keepdims=True), own, last)
+                    without = information(counts.sum(axis=axis, keepdims=True), class_axis, last)
                     credit[parent] += member.weights[node] * max(told - without, 0.0)
     return credit[: len(model.inputs)]
 
@@ -61,10 +62,11 @@ def edge_votes(model: Model) -> dict[tuple[str, str], int]:
 
     A classifier's edges from the class are left out, since every member has them all.
     """
-    names, arrows = [column.name for column in model.members[0].columns], Counter[tuple[int, int]]()
+    names = [column.name for column in model.members[0].columns]
+    arrows = Counter[tuple[int, int]]()
     for member in model.members:
-        for child, own in enumerate(member.parents):
-            arrows.update((parent, child) for parent in own[model.class_is_root :])
+        for child, above in enumerate(member.parents):
+            arrows.update((parent, child) for parent in above[model.class_is_root :])
     votes: Counter[tuple[str, str]] = Counter()
     for (parent, child), count in arrows.most_common():
         edge = names[parent], names[child]

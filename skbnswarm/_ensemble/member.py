@@ -50,7 +50,7 @@ def n_values(column: Column) -> int:
 def count_cells(columns: Sequence[Column], parents: Sequence[Sequence[int]]) -> int:
     """The size of all the tables of a network with this structure."""
     sizes = [column.n_states for column in columns]
-    return sum(size * math.prod(sizes[p] for p in own) for size, own in zip(sizes, parents))
+    return sum(size * math.prod(sizes[p] for p in above) for size, above in zip(sizes, parents))
 
 
 def count_member(

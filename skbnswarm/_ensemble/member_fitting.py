@@ -107,7 +107,8 @@ def fit_member(
     member = count_member(
         columns, families, everything, everything.n_states[-1], settings.n_networks, RARE_ROWS
     )
-    if not settings.needs_held_out or (fitness := fitter.weigh(graph)) is None:
+    fitness = fitter.weigh(graph) if settings.needs_held_out else None
+    if fitness is None:
         return Fitted(job.index, member, math.inf, progress.history)
 
     loss = -evaluate(fitness, graph, False) - fitness.edge_cost * graph[:, 0].sum()
@@ -177,7 +178,9 @@ class _UntilSure:
     """A swarm that ends the search once the held-out loss is too small for a gain to matter."""
 
     def __init__(self, swarm: iterating.Swarm, progress: Progress, least_loss: float) -> None:
-        self.swarm, self.progress, self.least_loss = swarm, progress, least_loss
+        self.swarm = swarm
+        self.progress = progress
+        self.least_loss = least_loss
         self.network = swarm.network
 
     def iterate(self, fitness: Fitness) -> None:
@@ -216,7 +219,8 @@ class _MemberFitter:
         self.n_nodes = len(table.n_states) - 1
         self.n_classes = int(table.n_states[-1])
         self.table = self.searched = thin(table, settings.max_samples, rng)
-        if self.n_classes > (most := settings.max_classes or self.n_classes):
+        most = settings.max_classes or self.n_classes
+        if self.n_classes > most:
             # A row costs a score per class, and edges that part some classes serve the rest too.
             self.searched = thin(_some_classes(table, most, rng), settings.max_samples, rng)
         self.relevance = np.zeros((self.n_nodes, self.n_nodes))
@@ -236,14 +240,16 @@ class _MemberFitter:
         self.rules.status[monotone] = self.rules.status[:, monotone] = FORBIDDEN
 
     def learn(self) -> Array:
-        settings, progress, graph = self.settings, self.progress, required_graph(self.rules)
+        settings = self.settings
+        progress = self.progress
+        graph = required_graph(self.rules)
         gains = self.relevance
         if self.rules.max_parents and self.n_classes > 1:
             gains = self._information()
             graph = self._start(gains)
         fitness = self._fitness(graph, gains) if settings.make_swarm is not None else None
         if settings.make_swarm is None or fitness is None:
-            gain = sum(gains[child, own].sum() for child, own in enumerate(parent_lists(graph)))
+            gain = sum(gains[child, above].sum() for child, above in enumerate(parent_lists(graph)))
             progress.history.append((1, gain, 1, time.time() - progress.budget.started))
             return graph
         weighted = settings.node_weights and fitness is self.held_out
@@ -260,10 +266,8 @@ class _MemberFitter:
         if weighted:
             self.held_out = fitness
         if self.held_out is not None and self.searched is not self.table:
-            weights, self.held_out = (
-                self.held_out.node_weights,
-                self._row_fitness(self.table, graph),
-            )
+            weights = self.held_out.node_weights
+            self.held_out = self._row_fitness(self.table, graph)
             if self.held_out is not None:
                 self.held_out.node_weights[: self.n_nodes] = weights[: self.n_nodes]
         return graph
@@ -290,7 +294,8 @@ class _MemberFitter:
 
     def _start(self, gains: Array) -> Array:
         """TAN. In an ensemble a randomised TAN, or every other time naive Bayes, if searching."""
-        searching, root = self.settings.make_swarm is not None, self.settings.root
+        searching = self.settings.make_swarm is not None
+        root = self.settings.root
         if searching and self.index % 2 == 1:
             return required_graph(self.rules)
         if self.index:
@@ -332,7 +337,7 @@ class _MemberFitter:
 def _largest_table(rules: Rules, graph: Array, searching: bool) -> int:
     n_states = rules.n_states.tolist()
     sizes = (
-        math.prod(n_states[node] for node in (child, *own))
-        for child, own in enumerate(parent_lists(graph))
+        math.prod(n_states[node] for node in (child, *above))
+        for child, above in enumerate(parent_lists(graph))
     )
     return max(*sizes, int(rules.max_cells) * searching)

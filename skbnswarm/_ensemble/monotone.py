@@ -21,7 +21,7 @@ def find_pools(table: Array, n_ordered: int, direction: int) -> Array:
     return np.cumsum(starts_pool) - 1
 
 
-def pool_chances(table: Array, pools: Array) -> Array:
+def pool_probabilities(table: Array, pools: Array) -> Array:
     """By class and state, the probability of the state's whole pool."""
     return np.array([np.bincount(pools, row)[pools] for row in table])
 
@@ -29,4 +29,4 @@ def pool_chances(table: Array, pools: Array) -> Array:
 def pooled_table(table: Array, pools: Array, prior: Array) -> Array:
     """The table in which both classes divide each pool alike. The column's own shares stay."""
     shares = prior @ table
-    return pool_chances(table, pools) * shares / np.bincount(pools, shares)[pools]
+    return pool_probabilities(table, pools) * shares / np.bincount(pools, shares)[pools]

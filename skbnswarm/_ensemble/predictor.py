@@ -21,12 +21,12 @@ from .._terms.term import Term
 from .._terms.unknowns import averaging_unknowns
 from .gaussian_factors import GaussianFactors
 from .member import Member, n_values
-from .monotone import find_pools, pool_chances, pooled_table
+from .monotone import find_pools, pool_probabilities, pooled_table
 from .shares import member_tallies
 
 _SCORES_PER_PASS = 2**16
 # Stands for an unsmoothed table's 0, so that a row which rules out every class still has scores.
-_LEAST_CHANCE = 1e-100
+_LEAST_PROBABILITY = 1e-100
 EDITED_CAVEAT = "This network lacks the model's edits, so its probabilities are not the model's."
 
 
@@ -69,12 +69,12 @@ class Model(Predictor):
         """Each member's conditional probabilities."""
         tables = []
         for index, member in enumerate(self.members):
-            own = [self._smoothed(member, node) for node in range(len(member.counts))]
+            by_node = [self._smoothed(member, node) for node in range(len(member.counts))]
             for node, pools in self._pools[index].items():
-                own[node] = pooled_table(own[node], pools, own[-1])
+                by_node[node] = pooled_table(by_node[node], pools, by_node[-1])
             if self.class_prior is not None:
-                own[-1] = self.class_prior
-            tables.append(own)
+                by_node[-1] = self.class_prior
+            tables.append(by_node)
         return tables
 
     @property
@@ -143,7 +143,8 @@ class Model(Predictor):
 
     def log_proba(self, codes: Array) -> Iterator[tuple[slice, Array]]:
         """Ranges of rows with their log-probabilities, classes by rows, in bounded memory."""
-        n_rows, step = codes.shape[1], max(256, _SCORES_PER_PASS // self.n_classes)
+        n_rows = codes.shape[1]
+        step = max(256, _SCORES_PER_PASS // self.n_classes)
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))
             logs = self._predict_known(codes, rows)
@@ -162,8 +163,8 @@ class Model(Predictor):
         table = self.tables[index][node]
         if node in self.directions:
             # How a pool is divided is alike in both classes. Left out, it cannot round a tie apart.
-            table = pool_chances(table, self._pools[index][node])
-        return np.log(np.maximum(table, _LEAST_CHANCE))
+            table = pool_probabilities(table, self._pools[index][node])
+        return np.log(np.maximum(table, _LEAST_PROBABILITY))
 
     def member_terms(self, index: int) -> dict[int, Term]:
         """By node, what its factor adds to one member's scores, if it mentions the class."""
@@ -251,7 +252,8 @@ class Model(Predictor):
     def _factors(self) -> list[Factors]:
         factors = []
         for index, (member, tables) in enumerate(zip(self.members, self.tables)):
-            tables, observed = [np.maximum(table, _LEAST_CHANCE) for table in tables], None
+            tables = [np.maximum(table, _LEAST_PROBABILITY) for table in tables]
+            observed = None
             if self.directions or not member.is_plain:
                 observed = [np.exp(self.log_factor(index, node)) for node in range(len(tables))]
             marginals = [

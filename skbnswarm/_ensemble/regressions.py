@@ -69,7 +69,8 @@ class Regressions:
     """``families`` has a row per factor: its variable, then its parents, filled up with -1."""
 
     def __init__(self, moments: ClassMoments, families: Array) -> None:
-        self.moments, self.families = moments, families
+        self.moments = moments
+        self.families = families
         scatter = moments.scatter[families[:, :, None], families[:, None, :]]
         absent = families[:, 1:, None] < 0
         inverses = np.linalg.inv(np.where(absent, np.eye(absent.shape[1]), scatter[:, 1:, 1:]))
@@ -106,13 +107,17 @@ class Regressions:
 
 def choose_families(moments: ClassMoments, order: Array) -> Array:
     """Each variable in the order takes earlier ones as parents, greedily, while BIC gains."""
-    size, each = len(order), np.arange(len(order))
-    scatter, ridge = moments.scatter[np.ix_(order, order)], moments.ridge
+    size = len(order)
+    each = np.arange(len(order))
+    scatter = moments.scatter[np.ix_(order, order)]
+    ridge = moments.ridge
     families = np.full((size, MOST_PARENTS + 1), -1)
     families[:, 0] = order
     # Row i holds what is left of each covariance with i, and of each variance, given i's parents.
-    covariances, variances = scatter.copy(), np.tile(np.diag(scatter), (size, 1))
-    free, directions = np.tri(size, k=-1, dtype=bool), np.zeros((size, MOST_PARENTS, size))
+    covariances = scatter.copy()
+    variances = np.tile(np.diag(scatter), (size, 1))
+    free = np.tri(size, k=-1, dtype=bool)
+    directions = np.zeros((size, MOST_PARENTS, size))
     least_share = -np.expm1(-np.log(moments.n_rows + 1) / (moments.n_rows + 1))
     for step in range(MOST_PARENTS):
         gains = free * covariances**2 / np.maximum(variances, ridge)

@@ -40,7 +40,8 @@ def updated(
     codes[-1] = labels
     for index, (old, new) in enumerate(zip(model.members, members)):
         n_states = [column.n_states for column in new.columns]
-        table, counts = make_table(views.recode(codes, index), n_states, weights), []
+        table = make_table(views.recode(codes, index), n_states, weights)
+        counts = []
         for node, earlier in enumerate(old.counts):
             family = old.family(node)
             check_table(new.columns[node].name, [n_states[other] for other in family])

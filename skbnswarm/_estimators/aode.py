@@ -66,13 +66,15 @@ class AODEClassifier(Classifier):
     def _learn(self, training: Training, run: Run) -> tuple[Model, list[History]]:
         table = training.table
         columns = training.columns
-        n_states, target = table.n_states.tolist(), len(columns) - 1
+        n_states = table.n_states.tolist()
+        target = len(columns) - 1
         varying = [node for node in range(target) if n_states[node] > 1] or [0]
         _check_size(n_states, sorted(varying, key=n_states.__getitem__)[: self.n_networks])
         told = {node: information(dense_counts(table, [target, node]), 0, 1) for node in varying}
         hubs = sorted(sorted(varying, key=lambda node: -told[node])[: self.n_networks])
         _check_size(n_states, hubs)
-        members, histories = [], []
+        members = []
+        histories = []
         for hub in hubs:
             parents = [[target] + [hub] * (n != hub and n_states[n] > 1) for n in range(target)]
             members.append(count_member(columns, [*parents, []], table, n_states[-1], 1, RARE_ROWS))

@@ -50,11 +50,11 @@ def read_constraints(
                 f"{_named(mixed, names)}. Reverse them, or leave the parent out of "
                 "continuous_features."
             )
-        if both := sorted(set(edges) & set(forbidden)):
+        both = sorted(set(edges) & set(forbidden))
+        if both:
             raise ValueError(f"These edges are both {kind} and forbidden: {_named(both, names)}.")
-        if back := [
-            (parent, child) for parent, child in edges if tiers[parent] > tiers[child] >= 0
-        ]:
+        back = [(parent, child) for parent, child in edges if tiers[parent] > tiers[child] >= 0]
+        if back:
             raise ValueError(
                 f"These {kind} edges run back to an earlier tier: {_named(back, names)}."
             )
@@ -131,11 +131,11 @@ def parents_of(
     except CycleError as error:
         cycle = _named(pairwise(error.args[1]), names)
         raise ValueError(f"{parameter} form a cycle: {cycle}.") from None
-    for child, own in parents.items():
-        if len(own) > max_parents:
+    for child, above in parents.items():
+        if len(above) > max_parents:
             raise ValueError(
-                f"{parameter} give {names[child]!r} {len(own)} parents, but the limit "
-                f"(max_parents) is {max_parents}: {_named(((p, child) for p in own), names)}."
+                f"{parameter} give {names[child]!r} {len(above)} parents, but the limit "
+                f"(max_parents) is {max_parents}: {_named(((p, child) for p in above), names)}."
             )
     return parents
 

@@ -25,8 +25,10 @@ def read_directions(given: Any, columns: Sequence[Column]) -> dict[int, int]:
     if isinstance(given, Mapping | pd.Series):
         names = [column.name for column in inputs]
         signs = {find_node(key, names, "monotonic_cst"): sign for key, sign in given.items()}
-    elif len(signs := dict(enumerate(given))) != len(inputs):
-        raise ValueError(f"monotonic_cst lists {len(signs)} signs, for {len(inputs)} columns.")
+    else:
+        signs = dict(enumerate(given))
+        if len(signs) != len(inputs):
+            raise ValueError(f"monotonic_cst lists {len(signs)} signs, for {len(inputs)} columns.")
     for node, sign in signs.items():
         name = inputs[node].name
         if not pd.api.types.is_number(sign) or sign not in (-1, 0, 1):

@@ -186,7 +186,8 @@ class NetworkEstimator(ClassifierMixin, Estimator):
         table = as_table(as_rows(X))
         if table.shape[0] != 1:
             raise ValueError(f"plot_explanation takes one row; got {table.shape[0]}.")
-        logs, model = self.predict_log_proba(table)[0], self._model
+        logs = self.predict_log_proba(table)[0]
+        model = self._model
         one, other = self._chosen(label, versus, np.argsort(-logs, kind="stable").tolist())
         if model.why_not_additive:
             parts = contributions(model, self._encode(table))[0, :, :-1]

@@ -73,7 +73,8 @@ def _are_edges(value: Any) -> bool:
 NONE = Kind("None", lambda v: v is None)
 FLAG = Kind("bool", lambda v: isinstance(v, bool | np.bool_))
 COLUMN = Kind("str or int", lambda v: _is(v, str | Integral))
-POSITIVE, SHARE = number(0, ends="()"), number(0, 1, "[]")
+POSITIVE = number(0, ends="()")
+SHARE = number(0, 1, "[]")
 _LIST = Kind("list", _is_list)
 _DICT = Kind("dict", lambda v: isinstance(v, Mapping))
 EDGES = Kind("list of (parent, child), DataFrame of two columns, network", _are_edges) | NONE
@@ -214,7 +215,8 @@ PARAMETERS: dict[str, Parameter] = {
 def check_parameters(estimator: Any) -> None:
     """Raise for the first parameter with a value that it does not accept."""
     for name in estimator._checked_parameters():
-        kind, value = estimator._parameters[name][0], getattr(estimator, name)
+        kind = estimator._parameters[name][0]
+        value = getattr(estimator, name)
         if not kind.accepts(value):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be "

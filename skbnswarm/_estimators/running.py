@@ -29,7 +29,8 @@ def running(
     name: str, settings: RunSettings, n_generators: int, n_searches: int | None = None
 ) -> Iterator[Run]:
     """The progress bar expects one search per generator, unless ``n_searches`` says otherwise."""
-    started, seed = time.time(), settings.random_state
+    started = time.time()
+    seed = settings.random_state
     deadline = started + (settings.max_time or math.inf)
     budget = Budget(settings.max_iter, settings.n_iter_no_change, started, deadline)
     if not isinstance(seed, int | np.integer):

@@ -22,8 +22,12 @@ from .flights import flight_of, osi_settings_of
 from .parameters import PARAMETERS, SHARE, Parameter, documented, one_of
 from .running import RunSettings
 
-_FEWEST_ROWS, _USUAL_ROWS, _MOST_SCORES = 2000, 50_000, 800_000
-_FEWEST_CLASSES, _MOST_CLASSES, _USUAL_SCORES = 16, 48, 100_000
+_FEWEST_ROWS = 2000
+_USUAL_ROWS = 50_000
+_MOST_SCORES = 800_000
+_FEWEST_CLASSES = 16
+_MOST_CLASSES = 48
+_USUAL_SCORES = 100_000
 _FITNESS: Parameter = (
     one_of("loo", "ll", "bic", "cmi", "err"),
     "What the search maximises: the leave-one-out log-likelihood of the classes, less a nat per "

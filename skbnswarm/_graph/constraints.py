@@ -82,6 +82,6 @@ class Constraints:
         """Every node's parents, most relevant first, from a graph of the active nodes."""
         result: list[list[int]] = [[] for _ in range(n_nodes)]
         active = self.active.tolist()
-        for node, own, ranks in zip(active, parent_lists(graph), relevance):
-            result[node] = [active[p] for p in sorted(own, key=lambda p: (-ranks[p], p))]
+        for node, parents, ranks in zip(active, parent_lists(graph), relevance):
+            result[node] = [active[p] for p in sorted(parents, key=lambda p: (-ranks[p], p))]
         return result

@@ -9,7 +9,8 @@ from .._random import below, stream
 from .families import toggle
 from .rules import Rules, may_remove
 
-_NEW, _DONE = -1, -2
+_NEW = -1
+_DONE = -2
 # The rows of `Walk.marks`: the path being walked, each node's depth on it, its next parent to
 # visit, the nodes to start paths from, and each node's place in a random order.
 _PATH, _DEPTH, _CURSOR, _ROOT, RANK = range(5)
@@ -40,19 +41,26 @@ def repair(graph: Array, rules: Rules, walk: Walk) -> int:
     One depth-first walk up the parents, which also leaves a topological order in ``walk.order``,
     as close as it can be to the order that was there.
     """
-    path, depth_of, cursor = walk.marks[_PATH], walk.marks[_DEPTH], walk.marks[_CURSOR]
+    path = walk.marks[_PATH]
+    depth_of = walk.marks[_DEPTH]
+    cursor = walk.marks[_CURSOR]
     roots = walk.marks[_ROOT]
     for node in range(len(graph)):
-        depth_of[node], roots[node] = _NEW, walk.order[node]
+        depth_of[node] = _NEW
+        roots[node] = walk.order[node]
     n_done = n_removed = 0
     for root in roots:
         if depth_of[root] == _DONE:
             continue
-        path[0], depth_of[root], cursor[root], top = root, 0, 1, 0
+        path[0] = root
+        depth_of[root] = 0
+        cursor[root] = 1
+        top = 0
         while top >= 0:
             node = path[top]
             if cursor[node] > graph[node, 0]:
-                depth_of[node], walk.order[n_done] = _DONE, node
+                depth_of[node] = _DONE
+                walk.order[n_done] = node
                 n_done += 1
                 top -= 1
                 continue
@@ -61,7 +69,9 @@ def repair(graph: Array, rules: Rules, walk: Walk) -> int:
                 cursor[node] += 1
             elif depth_of[parent] == _NEW:
                 top += 1
-                path[top], depth_of[parent], cursor[parent] = parent, top, 1
+                path[top] = parent
+                depth_of[parent] = top
+                cursor[parent] = 1
             else:
                 # Each node from the parent to the top points, by its cursor, to the next.
                 cut = depth_of[parent] + below(walk.random, top - depth_of[parent] + 1)
@@ -79,11 +89,11 @@ def repair(graph: Array, rules: Rules, walk: Walk) -> int:
 def find_ancestors(graph: Array, order: Array, ancestors: Array) -> None:
     """Fill one bit set per node with the node and its ancestors, given a topological order."""
     for node in order:
-        own = ancestors[node]
-        for word in range(len(own)):
-            own[word] = 0
-        own[node // 64] = 1 << (node % 64)
+        mask = ancestors[node]
+        for word in range(len(mask)):
+            mask[word] = 0
+        mask[node // 64] = 1 << (node % 64)
         for slot in range(1, graph[node, 0] + 1):
             inherited = ancestors[graph[node, slot]]
-            for word in range(len(own)):
-                own[word] |= inherited[word]
+            for word in range(len(mask)):
+                mask[word] |= inherited[word]

@@ -32,14 +32,16 @@ def has_parent(family: Array, parent: int) -> bool:
 @kernel
 def toggle(family: Array, parent: int) -> None:
     """Add the parent, or remove it if it is there."""
-    size, slot = family[0], 1
+    size = family[0]
+    slot = 1
     while slot <= size and family[slot] < parent:
         slot += 1
     if slot <= size and family[slot] == parent:
         while slot < size:
             family[slot] = family[slot + 1]
             slot += 1
-        family[size], family[0] = 0, size - 1
+        family[size] = 0
+        family[0] = size - 1
     else:
         family[0] = size + 1
         while size >= slot:

@@ -38,7 +38,8 @@ def make_rules(
     for parent, child in forbidden:
         status[child, parent] = FORBIDDEN
     for parent, child in required:
-        status[child, parent], status[parent, child] = REQUIRED, FORBIDDEN
+        status[child, parent] = REQUIRED
+        status[parent, child] = FORBIDDEN
     return Rules(status, n_states, max(0, min(max_parents, len(n_states) - 1)), float(max_cells))
 
 

@@ -35,7 +35,8 @@ def measure(box: Box) -> Face:
     lines, shares = _lines(box.states, box.shares)
     width, height = text_size("\n".join(lines), _STATE_SIZE) if lines else (0.0, 0.0)
     if shares:
-        width, height = width + 4 + _BAR_LENGTH + _FIGURE_WIDTH, len(lines) * _BAR_STEP
+        width = width + 4 + _BAR_LENGTH + _FIGURE_WIDTH
+        height = len(lines) * _BAR_STEP
     size = max(name_width, width, 14.0) + 2.5 * _PADDING, name_height + height + 1.5 * _PADDING
     return Face(box, name, lines, shares, name_height, size)
 

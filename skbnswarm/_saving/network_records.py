@@ -183,6 +183,7 @@ def take_tables(arrays: Arrays, shapes: dict[str, list[int]]) -> list[Array]:
     tables = []
     for name, shape in shapes.items():
         what = f"the table of {name!r:.80}"
-        tables.append(table := arrays.take(shape, what))
+        table = arrays.take(shape, what)
+        tables.append(table)
         expect(table.min() >= 0 and table.max() < _MAX_COUNT, f"{what} has a value out of range")
     return tables

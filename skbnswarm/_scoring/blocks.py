@@ -75,8 +75,11 @@ def fill_block(blocks: Blocks, family: Array, child: int, out: Array) -> None:
     Each level lies in ``levels`` after the one with a parent fewer, with the axes child, parents
     from least to most relevant, class. So a level repeats the shape of the one below it.
     """
-    table, variables, levels = blocks.table, blocks.variables, blocks.levels
-    n_classes, r = len(blocks.class_ends) - 1, table.n_states[child]
+    table = blocks.table
+    variables = blocks.variables
+    levels = blocks.levels
+    n_classes = len(blocks.class_ends) - 1
+    r = table.n_states[child]
     variables[0] = child
     size = 0
     odd_rows = blocks.odd_weights or table.has_gaps[child]
@@ -85,7 +88,8 @@ def fill_block(blocks: Blocks, family: Array, child: int, out: Array) -> None:
         odd_rows |= table.has_gaps[parent]
         if table.n_states[parent] > 1:
             size += 1
-            place, rank = size, blocks.relevance[child]
+            place = size
+            rank = blocks.relevance[child]
             while place > 1 and rank[variables[place - 1]] >= rank[parent]:
                 variables[place] = variables[place - 1]
                 place -= 1
@@ -93,17 +97,22 @@ def fill_block(blocks: Blocks, family: Array, child: int, out: Array) -> None:
     variables[size + 1] = len(table.n_states) - 1
     n_cells = find_cells(table, variables[: size + 1], 0, blocks.cells)  # for each class
 
-    top, width = 0, n_classes
+    top = 0
+    width = n_classes
     for depth in range(size):
-        top, width = top + r * width, width * table.n_states[variables[size - depth]]
+        top = top + r * width
+        width = width * table.n_states[variables[size - depth]]
     counts = levels[_COUNT, top : top + (n_cells + 1) * n_classes]
     for cell in range(len(counts)):
         counts[cell] = 0
     for label in range(n_classes):
-        start, stop = blocks.class_ends[label], blocks.class_ends[label + 1]
-        cells, weights, own = blocks.cells[start:stop], table.weights[start:], counts[label:]
+        start = blocks.class_ends[label]
+        stop = blocks.class_ends[label + 1]
+        cells = blocks.cells[start:stop]
+        weights = table.weights[start:]
+        of_class = counts[label:]
         for row in range(len(cells)):
-            own[cells[row] * np.uint64(n_classes)] += _F(weights[row])
+            of_class[cells[row] * np.uint64(n_classes)] += _F(weights[row])
     _estimate(blocks, size, top, width)
     _gather(blocks, levels[_OTHER, top:], levels[_OWN, top:], out)
     if odd_rows:
@@ -165,9 +174,14 @@ def _take_logs(values: Array) -> None:
 @kernel
 def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
     """Sum the counts down to the class alone, then back off up again, and take logs at the top."""
-    n_states, variables, levels = blocks.table.n_states, blocks.variables, blocks.levels
-    counts, totals, r = levels[_COUNT], levels[_TOTAL], n_states[variables[0]]
-    start, width = top, top_width
+    n_states = blocks.table.n_states
+    variables = blocks.variables
+    levels = blocks.levels
+    counts = levels[_COUNT]
+    totals = levels[_TOTAL]
+    r = n_states[variables[0]]
+    start = top
+    width = top_width
     for depth in range(size, -1, -1):
         for state in range(r):
             _add(counts[start + state * width :], totals[start:], width, state == 0)
@@ -180,12 +194,15 @@ def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
             start -= r * width
 
     for which in range(_OTHER, _OWN + 1):
-        theta, removed = levels[which], 1.0 * (which == _OWN and blocks.held_out)
+        theta = levels[which]
+        removed = 1.0 * (which == _OWN and blocks.held_out)
         for state in range(r):
             root, blocks.priors[state] = _root(blocks, r, state, 1.0 * blocks.held_out)
             for label in range(width):
                 theta[state * width + label] = root
-        below, start, part_width = 0, 0, width
+        below = 0
+        start = 0
+        part_width = width
         for depth in range(size + 1):
             repeats = n_states[variables[size + 1 - depth]] if depth else 1
             m = _strength(blocks, r, depth == size)
@@ -202,7 +219,8 @@ def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
                     removed,
                 )
             part_width *= repeats
-            below, start = start, start + r * part_width
+            below = start
+            start = start + r * part_width
         _take_logs(theta[top:start])
         for label in range(width):
             theta[start + label] = 0
@@ -211,44 +229,52 @@ def _estimate(blocks: Blocks, size: int, top: int, top_width: int) -> None:
 @kernel
 def _gather(blocks: Blocks, other_logs: Array, own_logs: Array, out: Array) -> None:
     """Look up each row's margins: three slots at a time, which share the row's cell."""
-    n_classes, n_rows = len(blocks.class_ends) - 1, len(blocks.cells)
+    n_classes = len(blocks.class_ends) - 1
+    n_rows = len(blocks.cells)
     for label in range(n_classes):
-        own, end = own_logs[label:], blocks.class_ends[label + 1]
+        of_class = own_logs[label:]
+        end = blocks.class_ends[label + 1]
         for start in range(blocks.class_ends[label], end, _TILE):
             cells = blocks.cells[start : min(start + _TILE, end)]
             for slot in range(0, n_classes - 1, 3):
-                second, third = min(slot + 1, n_classes - 2), min(slot + 2, n_classes - 2)
+                second = min(slot + 1, n_classes - 2)
+                third = min(slot + 2, n_classes - 2)
                 logs1 = other_logs[(label + 1 + slot) % n_classes :]
                 logs2 = other_logs[(label + 1 + second) % n_classes :]
                 logs3 = other_logs[(label + 1 + third) % n_classes :]
-                out1, out2 = out[slot * n_rows + start :], out[second * n_rows + start :]
+                out1 = out[slot * n_rows + start :]
+                out2 = out[second * n_rows + start :]
                 out3 = out[third * n_rows + start :]
                 for row in range(len(cells)):
                     cell = cells[row] * np.uint64(n_classes)
-                    mine = own[cell]
+                    mine = of_class[cell]
                     out1[row] = logs1[cell] - mine
                     if second > slot:
-                        out2[row], out3[row] = logs2[cell] - mine, logs3[cell] - mine
+                        out2[row] = logs2[cell] - mine
+                        out3[row] = logs3[cell] - mine
 
 
 @kernel
 def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
     """Rows that take out another weight than 1, or whose unknown parent ends the back-off."""
-    table, variables, levels = blocks.table, blocks.variables, blocks.levels
-    n_classes, n_rows, r = (
-        len(blocks.class_ends) - 1,
-        len(blocks.cells),
-        table.n_states[variables[0]],
-    )
+    table = blocks.table
+    variables = blocks.variables
+    levels = blocks.levels
+    n_classes = len(blocks.class_ends) - 1
+    n_rows = len(blocks.cells)
+    r = table.n_states[variables[0]]
     for row in range(n_rows):
-        state, counted = table.codes[variables[0], row], blocks.cells[row] < n_cells
+        state = table.codes[variables[0], row]
+        counted = blocks.cells[row] < n_cells
         removed = min(table.weights[row], blocks.most_removed) * (counted and blocks.held_out)
         if state == r or (counted and (removed == 1 or not blocks.held_out)):
             continue
         own_log = 0.0
         root, prior = _root(blocks, r, state, removed)
         for slot in range(n_classes):
-            theta, start, width = root, 0, n_classes
+            theta = root
+            start = 0
+            width = n_classes
             context = (np.int64(table.codes[variables[size + 1], row]) + slot) % n_classes
             for depth in range(size + 1):
                 if depth:
@@ -256,8 +282,10 @@ def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
                     if table.codes[parent, row] == table.n_states[parent]:
                         break
                     context += table.codes[parent, row] * width
-                    start, width = start + r * width, width * table.n_states[parent]
-                m, taken = _strength(blocks, r, depth == size), 0.0 if slot else removed
+                    start = start + r * width
+                    width = width * table.n_states[parent]
+                m = _strength(blocks, r, depth == size)
+                taken = 0.0 if slot else removed
                 count = max(levels[_COUNT, start + state * width + context] - taken, 0.0)
                 total = max(levels[_TOTAL, start + context] - taken, 0.0)
                 theta = (count + m * theta + prior) / (total + m + prior / theta)

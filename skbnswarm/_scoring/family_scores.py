@@ -76,7 +76,8 @@ def make_scorer(
     n_slots: int = 2**16,
 ) -> Scorer:
     """A scorer for ``mdl``, ``k2``, ``bdeu`` or the unpenalised ``likelihood``."""
-    total, most = float(table.weights.sum()), int(table.n_states.max())
+    total = float(table.weights.sum())
+    most = int(table.n_states.max())
     bound = (total + most + sample_size) * math.log(total + most + sample_size + 16)
     grid = 2.0 ** (math.ceil(math.log2(bound)) - 51)
     # A scorer with no cache is for one pass over the pairs, which a long table would not repay.
@@ -88,8 +89,10 @@ def make_scorer(
     formula = Formula(
         _KINDS[name], float(cost), float(sample_size), given, total, scale, grid, n_log_n, callback
     )
-    bits, gaps = pack(table), table.has_gaps.any()
-    groups, gaussian = make_groups(table, bits), None
+    bits = pack(table)
+    gaps = table.has_gaps.any()
+    groups = make_groups(table, bits)
+    gaussian = None
     if table.numbers is not None:
         gaussian = make_gaussians(table, cost, grid * 2**8, MAX_SCALE), make_scratch(table)
     scorer = Scorer(
@@ -138,8 +141,10 @@ def recall(cache: Array, key: np.uint64) -> float:
 
 @inline_kernel
 def remember(cache: Array, key: np.uint64, score: float) -> None:
-    slot, value = key & np.uint64(len(cache) - 1), np.float64(score).view(np.uint64)
-    cache[slot, 0], cache[slot, 1] = key ^ value, value
+    slot = key & np.uint64(len(cache) - 1)
+    value = np.float64(score).view(np.uint64)
+    cache[slot, 0] = key ^ value
+    cache[slot, 1] = value
 
 
 @kernel
@@ -164,7 +169,8 @@ def family_score(scorer: Scorer, family: Array, child: int) -> float:
 @kernel
 def score_additions(scorer: Scorer, family: Array, child: int, extras: Array, out: Array) -> None:
     """The family's score with each of ``extras`` as one more parent."""
-    key, n_missed = family_key(family, child), 0
+    key = family_key(family, child)
+    n_missed = 0
     for index in range(len(extras)):
         out[index] = recall(scorer.cache, key + mix(extras[index]))
         n_missed += np.isnan(out[index])
@@ -236,14 +242,18 @@ def _sum_likelihoods(
     scorer: Scorer, n_groups: int, q: float, child: int, extras: Array, out: Array
 ) -> None:
     """What `_score_open` gives for each of ``extras``, a whole row of totals at a time."""
-    bulk, fields, n_states = scorer.bulk, scorer.groups.fields[0], scorer.table.n_states
+    bulk = scorer.bulk
+    fields = scorer.groups.fields[0]
+    n_states = scorer.table.n_states
     for index in range(len(extras)):
         out[index] = -_penalty(scorer.formula, q * n_states[extras[index]], n_states[child])
     start = 0
     while start < n_groups:  # One combination of the parents, with a group per state of the child.
-        stop, size = start + 1, fields[start, SIZE]
+        stop = start + 1
+        size = fields[start, SIZE]
         while stop < n_groups and fields[stop, SOURCE] == fields[start, SOURCE]:
-            stop, size = stop + 1, size + fields[stop, SIZE]
+            size += fields[stop, SIZE]
+            stop += 1
         if stop > start + 1:  # Otherwise its terms cancel.
             combined = bulk.totals[start]
             for group in range(start, stop):
@@ -259,9 +269,13 @@ def _sum_likelihoods(
 def _add_terms(
     scorer: Scorer, totals: Array, size: float, sign: float, extras: Array, out: Array
 ) -> None:
-    first, n_log_n, n_rows = scorer.bulk.first, scorer.formula.n_log_n, np.uint64(size)
+    first = scorer.bulk.first
+    n_log_n = scorer.formula.n_log_n
+    n_rows = np.uint64(size)
     for index in range(len(extras)):
-        extra, rest, terms = np.uint64(extras[index]), n_rows, 0.0
+        extra = np.uint64(extras[index])
+        rest = n_rows
+        terms = 0.0
         for place in range(np.uint64(first[extra]), np.uint64(first[extra + np.uint64(1)])):
             terms += n_log_n[totals[place]]
             rest -= totals[place]
@@ -277,7 +291,9 @@ def _ask_user(scorer: Scorer, family: Array, child: int, extra: int) -> float:
 @inline_kernel
 def _open(scorer: Scorer, family: Array, size: int, child: int) -> tuple[int, int, float]:
     """Split the rows by the given node, ``size`` parents and the child; count the combinations."""
-    variables, length, q = scorer.variables, 0, 1.0
+    variables = scorer.variables
+    length = 0
+    q = 1.0
     for slot in range(0 if scorer.formula.given != NONE else 1, size + 1):
         variables[length] = family[slot] if slot else scorer.formula.given
         q *= scorer.table.n_states[variables[length]]
@@ -291,9 +307,14 @@ def _open(scorer: Scorer, family: Array, size: int, child: int) -> tuple[int, in
 def _score_open(
     scorer: Scorer, n_groups: int, form: int, q: float, child: int, extra: int
 ) -> float:
-    table, formula, fields = scorer.table, scorer.formula, scorer.groups.fields[0]
-    counts, sums, margin = scorer.groups.tally, scorer.sums, scorer.margin
-    r, n_extra = table.n_states[child], table.n_states[extra] if extra != NONE else 1
+    table = scorer.table
+    formula = scorer.formula
+    fields = scorer.groups.fields[0]
+    counts = scorer.groups.tally
+    sums = scorer.sums
+    margin = scorer.margin
+    r = table.n_states[child]
+    n_extra = table.n_states[extra] if extra != NONE else 1
     prior = _cell_prior(formula, q * n_extra * r)
     corrected = not np.isnan(scorer.alone[child])
     for given in range(len(margin) if corrected else 0):
@@ -330,13 +351,15 @@ def _gain(formula: Formula, score: float, margin: Array, r: int) -> float:
     gaps also shrinks it, so it is scaled up towards what all the rows would have shown.
     """
     prior = _cell_prior(formula, float(len(margin) * r))
-    gain, counted = score + _penalty(formula, float(len(margin)), r), 0.0
+    gain = score + _penalty(formula, float(len(margin)), r)
+    counted = 0.0
     for given in range(len(margin)):
         total = 0.0
         for state in range(r):
             gain -= _term(formula, margin[given, state], prior)
             total += margin[given, state]
-        gain, counted = gain + _term(formula, total, prior * r), counted + total
+        gain = gain + _term(formula, total, prior * r)
+        counted = counted + total
     scale = min(formula.total / counted, formula.max_scale)
     return np.rint(gain * scale / formula.grid) * formula.grid
 

@@ -7,9 +7,12 @@ import numpy as np
 from .._jit import kernel
 
 _F = np.float32
-_LN2, _LOG2_E = _F(math.log(2)), _F(1 / math.log(2))
+_LN2 = _F(math.log(2))
+_LOG2_E = _F(1 / math.log(2))
 _E2, _E3, _E4, _E5, _E6 = (_F(1 / math.factorial(power)) for power in range(2, 7))
-_L3, _L5, _L7 = _F(2 / 3), _F(2 / 5), _F(2 / 7)
+_L3 = _F(2 / 3)
+_L5 = _F(2 / 5)
+_L7 = _F(2 / 7)
 _ROOT_HALF_BITS = int(_F(math.sqrt(0.5)).view(np.int32))
 
 

@@ -32,7 +32,8 @@ def _evaluate_families(scorer: Scorer, graph: Array, keep: bool) -> float:
 
 @kernel
 def _evaluate_edges(fitness: EdgeFitness, graph: Array, keep: bool) -> float:
-    total, n_edges = 0.0, 0
+    total = 0.0
+    n_edges = 0
     for node in range(len(graph)):
         n_edges += graph[node, 0]
         for slot in range(1, graph[node, 0] + 1):

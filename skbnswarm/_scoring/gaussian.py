@@ -51,7 +51,8 @@ def make_gaussians(table: Table, cost: float, grid: float, max_scale: float) -> 
     numbers = table.numbers
     known = ~np.isnan(numbers.values)
     weights = np.where(known, table.weights, 0)
-    totals, values = weights.sum(axis=1), np.where(known, numbers.values, 0.0)
+    totals = weights.sum(axis=1)
+    values = np.where(known, numbers.values, 0.0)
     shares = weights / np.where(totals, totals, 1)[:, None]
     sizes = np.abs(values).max(axis=1, initial=np.finfo(float).tiny)  # Squares must not overflow.
     values = values / sizes[:, None]
@@ -59,15 +60,17 @@ def make_gaussians(table: Table, cost: float, grid: float, max_scale: float) -> 
     scales = np.sqrt((shares * values**2).sum(axis=1))
     scales[scales == 0] = 1
     values /= scales[:, None]
-    floors = [least_variance(own[present], 1.0) for own, present in zip(values, known)]
+    floors = [least_variance(column[present], 1.0) for column, present in zip(values, known)]
 
     stored = [sum_products(values, np.zeros(len(table.weights), int), 1, table.weights)]
-    first, n_stored = np.zeros(len(table.n_states), dtype=np.int64), 1
+    first = np.zeros(len(table.n_states), dtype=np.int64)
+    n_stored = 1
     for node in np.flatnonzero(numbers.places < 0):
         if (n_stored + table.n_states[node]) * stored[0].size <= _MAX_PRODUCTS:
             n_states = table.n_states[node]
             stored.append(sum_products(values, table.codes[node], n_states, table.weights))
-            first[node], n_stored = n_stored, n_stored + n_states
+            first[node] = n_stored
+            n_stored = n_stored + n_states
     return Gaussians(
         np.vstack([np.ones(len(table.weights)), values]),
         numbers.places + 1,
@@ -104,7 +107,8 @@ def gaussian_score(
     extra: int,
 ) -> float:
     """The score of a continuous child with these parents, and ``extra`` unless it is negative."""
-    nodes, size = scratch.nodes, 0
+    nodes = scratch.nodes
+    size = 0
     for slot in range(family[0] + 2):
         node = family[slot + 1] if slot < family[0] else child if slot == family[0] else extra
         place = size
@@ -113,16 +117,24 @@ def gaussian_score(
             place -= 1
         nodes[place] = node
         size += node >= 0
-    members, n_members, own = scratch.members, 1, 0
-    members[0], q, n_discrete, block, has_gaps = 0, 1.0, 0, 0, False
+    members = scratch.members
+    n_members = 1
+    child_place = 0
+    members[0] = 0
+    q = 1.0
+    n_discrete = 0
+    block = 0
+    has_gaps = False
     for node in nodes[:size]:
         has_gaps |= table.has_gaps[node]
         if gaussians.places[node]:
-            own = n_members if node == child else own
+            child_place = n_members if node == child else child_place
             members[n_members] = gaussians.places[node]
             n_members += 1
         else:
-            q, n_discrete, block = q * table.n_states[node], n_discrete + 1, gaussians.first[node]
+            q = q * table.n_states[node]
+            n_discrete = n_discrete + 1
+            block = gaussians.first[node]
     cost = _on_grid(gaussians, gaussians.cost)
     marginal = _marginal(gaussians, table, child) if has_gaps else 0.0
     if q >= len(scratch.products):
@@ -134,20 +146,26 @@ def gaussian_score(
         products = gaussians.stored[block : block + int(q)]
         for member in range(n_members):
             scratch.within[member] = members[member]
-    score, n_rows, total, squares = -cost * q * n_members, 0.0, 0.0, 0.0
-    at, pooled = scratch.within[own], 0.0
+    score = -cost * q * n_members
+    n_rows = 0.0
+    total = 0.0
+    squares = 0.0
+    at = scratch.within[child_place]
+    pooled = 0.0
     if q > 1:
-        pooled = _pooled_variance(gaussians, scratch, products, n_members, own)
+        pooled = _pooled_variance(gaussians, scratch, products, n_members, child_place)
     for cell in range(len(products)):
         sums = products[cell]
-        score += _likelihood(gaussians, scratch, sums, n_members, own, pooled)
-        n_rows, total, squares = n_rows + sums[0, 0], total + sums[0, at], squares + sums[at, at]
+        score += _likelihood(gaussians, scratch, sums, n_members, child_place, pooled)
+        n_rows = n_rows + sums[0, 0]
+        total = total + sums[0, at]
+        squares = squares + sums[at, at]
     if has_gaps:  # As for a discrete node, only the gain on the same rows can be compared.
-        floor = gaussians.floors[members[own]]
+        floor = gaussians.floors[members[child_place]]
         gain = score + 2 * cost - _lone_likelihood(n_rows, total, squares, floor)
         scale = min(gaussians.stored[0, 0, 0] / max(n_rows, 1e-300), gaussians.max_scale)
         score = _on_grid(gaussians, marginal + gain * scale * (size > 1)) - 2 * cost
-    return score - _on_grid(gaussians, gaussians.constants[members[own]])
+    return score - _on_grid(gaussians, gaussians.constants[members[child_place]])
 
 
 @kernel
@@ -156,21 +174,22 @@ def _likelihood(
     scratch: GaussianScratch,
     sums: Array,
     n_members: int,
-    own: int,
+    child_place: int,
     pooled: float,
 ) -> float:
     """Of one combination's rows, under their own regression."""
-    n_rows, at = sums[0, 0], scratch.within[own]
+    n_rows = sums[0, 0]
+    at = scratch.within[child_place]
     freedom = n_rows - (n_members - 1)
     if freedom < MIN_FREEDOM:
         return _on_grid(gaussians, -0.5 * (n_rows * _LOG_2PI + sums[at, at]))
     score = _on_grid(gaussians, -0.5 * (n_rows * (_LOG_2PI - math.log(freedom)) + freedom))
-    for left_out in (-1, own):
+    for left_out in (-1, child_place):
         log_determinant = _factorise(gaussians, scratch, sums, n_members, left_out)
         part = _on_grid(gaussians, 0.5 * n_rows * log_determinant)
-        score += part if left_out == own else -part
-    least = gaussians.floors[scratch.members[own]] * n_rows
-    if pooled > least and _unexplained(scratch, sums, n_members, own) <= least:
+        score += part if left_out == child_place else -part
+    least = gaussians.floors[scratch.members[child_place]] * n_rows
+    if pooled > least and _unexplained(scratch, sums, n_members, child_place) <= least:
         # An exact fit may be luck, so it is charged one row's error from the whole family.
         variance = pooled / freedom
         return _on_grid(gaussians, -0.5 * (n_rows * (_LOG_2PI + math.log(variance)) + freedom))
@@ -179,26 +198,33 @@ def _likelihood(
 
 @kernel
 def _pooled_variance(
-    gaussians: Gaussians, scratch: GaussianScratch, products: Array, n_members: int, own: int
+    gaussians: Gaussians,
+    scratch: GaussianScratch,
+    products: Array,
+    n_members: int,
+    child_place: int,
 ) -> float:
     """The residuals' mean square, over the combinations that have their own regression."""
-    squares, n_rows = 0.0, 0.0
+    squares = 0.0
+    n_rows = 0.0
     for cell in range(len(products)):
         sums = products[cell]
         if sums[0, 0] - (n_members - 1) >= MIN_FREEDOM:
-            _factorise(gaussians, scratch, sums, n_members, own)
-            squares += _unexplained(scratch, sums, n_members, own)
+            _factorise(gaussians, scratch, sums, n_members, child_place)
+            squares += _unexplained(scratch, sums, n_members, child_place)
             n_rows += sums[0, 0]
     return squares / max(n_rows, 1.0)
 
 
 @kernel
-def _unexplained(scratch: GaussianScratch, sums: Array, n_members: int, own: int) -> float:
+def _unexplained(scratch: GaussianScratch, sums: Array, n_members: int, child_place: int) -> float:
     """The child's squared residuals, when ``factor`` holds its parents'."""
-    factor, within, size = scratch.factor, scratch.within, n_members - 1
-    left = sums[within[own], within[own]]
+    factor = scratch.factor
+    within = scratch.within
+    size = n_members - 1
+    left = sums[within[child_place], within[child_place]]
     for column in range(size):
-        value = sums[within[own], within[column + (own <= column)]]
+        value = sums[within[child_place], within[column + (child_place <= column)]]
         for k in range(column):
             value -= factor[size, k] * factor[column, k]
         factor[size, column] = value = value * factor[column, column]
@@ -214,7 +240,11 @@ def _factorise(
 
     The diagonal holds its reciprocals.
     """
-    factor, within, size, product, total = scratch.factor, scratch.within, 0, 1.0, 0.0
+    factor = scratch.factor
+    within = scratch.within
+    size = 0
+    product = 1.0
+    total = 0.0
     for member in range(n_members):
         if member == left_out:
             continue
@@ -227,9 +257,11 @@ def _factorise(
             left -= value * value
         left = max(left, gaussians.floors[scratch.members[member]] * sums[0, 0])
         factor[size, size] = 1 / math.sqrt(left)
-        product, size = product * left, size + 1
+        product = product * left
+        size = size + 1
         if size % 8 == 0:  # Before the product can overflow.
-            product, total = 1.0, total + math.log(product)
+            total += math.log(product)
+            product = 1.0
     return total + math.log(product)
 
 
@@ -243,7 +275,9 @@ def _sum_family(
     q: int,
 ) -> None:
     """The members' products by combination, over the rows in which the whole family is known."""
-    cells, values, members = scratch.cells, gaussians.values, scratch.members
+    cells = scratch.cells
+    values = gaussians.values
+    members = scratch.members
     find_cells(table, nodes, 0, cells)  # A continuous node has one state: known.
     products = scratch.products
     for one in range(n_members):
@@ -266,7 +300,8 @@ def _sum_family(
 @kernel
 def _marginal(gaussians: Gaussians, table: Table, child: int) -> float:
     """The child's log-likelihood with no parents, over all the rows in which it is known."""
-    place, n_rows = gaussians.places[child], 0.0
+    place = gaussians.places[child]
+    n_rows = 0.0
     for row in range(len(table.weights)):
         n_rows += table.weights[row] * (table.codes[child, row] == 0)
     sums = gaussians.stored[0]
@@ -303,20 +338,26 @@ def rank_additions(gaussian: Any, family: Array, child: int, extras: Array, out:
     if gaussian is None:
         return
     gaussians, scratch = gaussian
-    sums, factor, size = gaussians.stored[0], scratch.factor, family[0] + 1
+    sums = gaussians.stored[0]
+    factor = scratch.factor
+    size = family[0] + 1
     _factorise_family(gaussians, scratch, family, child)
-    n_rows, own, freedom = sums[0, 0], gaussians.places[child], sums[0, 0] - size
+    n_rows = sums[0, 0]
+    child_place = gaussians.places[child]
+    freedom = sums[0, 0] - size
     if freedom - 1 < MIN_FREEDOM:
         for index in range(len(extras)):
             out[index] = -np.inf
         return
-    unexplained, solved = 1 / factor[size, size] ** 2, factor[size + 1]
+    unexplained = 1 / factor[size, size] ** 2
+    solved = factor[size + 1]
     cost = gaussians.cost - 0.5 * (n_rows * math.log(1 - 1 / freedom) + 1)
     break_even = math.exp(-2 * cost / n_rows)
-    least_share = gaussians.floors[own] * n_rows / unexplained
+    least_share = gaussians.floors[child_place] * n_rows / unexplained
     for index in range(len(extras)):
         place = gaussians.places[extras[index]]
-        variance, covariance = sums[place, place], sums[place, own]
+        variance = sums[place, place]
+        covariance = sums[place, child_place]
         for column in range(size):
             value = sums[scratch.within[column], place]
             for k in range(column):
@@ -335,9 +376,12 @@ def find_weakest(gaussian: Any, family: Array, child: int, status: Array) -> int
     if gaussian is None:
         return 0
     gaussians, scratch = gaussian
-    factor, size = scratch.factor, family[0] + 1
+    factor = scratch.factor
+    size = family[0] + 1
     _factorise_family(gaussians, scratch, family, child)
-    inverse, weakest, least = factor[size + 1], 1, np.inf  # One column of the factor's inverse.
+    inverse = factor[size + 1]  # One column of the factor's inverse.
+    weakest = 1
+    least = np.inf
     for slot in range(1, size):
         slope = spread = 0.0
         for row in range(slot, size):
@@ -345,9 +389,11 @@ def find_weakest(gaussian: Any, family: Array, child: int, status: Array) -> int
             for k in range(slot, row):
                 value -= factor[row, k] * inverse[k]
             inverse[row] = value = value * factor[row, row]
-            slope, spread = slope + value * factor[size, row], spread + value * value
+            slope = slope + value * factor[size, row]
+            spread = spread + value * value
         if slope * slope < least * spread and status[family[slot]] != REQUIRED:
-            weakest, least = slot, slope * slope / spread
+            weakest = slot
+            least = slope * slope / spread
     return weakest
 
 

@@ -90,7 +90,8 @@ class OwnScore(PythonScore):
             return self._ask(counts, family)
         # As for our own scores: only the gain on the same rows can be compared.
         margin = counts.reshape(-1, counts.shape[-1]).sum(axis=0)
-        if not (counted := margin.sum()):
+        counted = margin.sum()
+        if not counted:
             return -math.inf
         gain = self._ask(counts, family) - self._ask(margin, family[-1:])
         return alone + gain * min(self.table.weights.sum() / counted, MAX_SCALE)

@@ -36,7 +36,8 @@ def information(scorer: Scorer, n_nodes: int, batches: Callable[[int], Iterable[
 
 def relevance(gains: Array, scorer: Scorer) -> Array:
     """The gains less what chance alone would give: half their degrees of freedom."""
-    n_states, given = scorer.table.n_states, scorer.formula.given
+    n_states = scorer.table.n_states
+    given = scorer.formula.given
     free = n_states[: len(gains)] - 1.0
     return gains - np.outer(free, free * (0.5 if given == NONE else 0.5 * n_states[given]))
 
@@ -48,6 +49,6 @@ def shortlist(relevance: Array, allowed: Array, size: int | None, start: Array) 
     ranked = np.argsort(np.where(allowed | allowed.T, -relevance, np.inf), axis=1, kind="stable")
     chosen = np.zeros(relevance.shape, dtype=bool)
     np.put_along_axis(chosen, ranked[:, :size], True, axis=1)
-    for child, own in enumerate(parent_lists(start)):
-        chosen[child, own] = True
+    for child, parents in enumerate(parent_lists(start)):
+        chosen[child, parents] = True
     return chosen | chosen.T

@@ -42,8 +42,10 @@ def make_row_fitness(
     blocks: Blocks, graph: Array, batches: Callable[[int, str], Iterable[range]]
 ) -> RowFitness | None:
     """A fitness anchored at this graph; None if the batches end before it is ready."""
-    table, n_nodes = blocks.table, len(graph)
-    n_classes, n_rows = int(table.n_states[-1]), len(table.weights)
+    table = blocks.table
+    n_nodes = len(graph)
+    n_classes = int(table.n_states[-1])
+    n_rows = len(table.weights)
     length = n_rows * (n_classes - 1)
     n_slots = max(2, min(32 * n_nodes, _CACHE_BYTES // (4 * length)))
     fitness = RowFitness(
@@ -58,7 +60,8 @@ def make_row_fitness(
         np.empty((2, n_rows), dtype=_F),
         EDGE_COST if blocks.held_out else 0.0,
     )
-    fitness.margins[ANCHOR], so_far = fitness.prior, fitness.anchor.copy()
+    fitness.margins[ANCHOR] = fitness.prior
+    so_far = fitness.anchor.copy()
     for nodes in batches(n_nodes, "anchor"):
         so_far[nodes] = graph[nodes]
         evaluate_rows(fitness, so_far, True)
@@ -66,13 +69,14 @@ def make_row_fitness(
 
 
 def _prior_block(blocks: Blocks) -> Array:
-    labels, weights = blocks.table.codes[-1], blocks.table.weights
+    labels = blocks.table.codes[-1]
+    weights = blocks.table.weights
     n_classes = len(blocks.class_ends) - 1
     counts = np.bincount(labels, weights, n_classes) + (blocks.pseudo_count or 1 / n_classes)
     removed = np.minimum(weights, blocks.most_removed) * blocks.held_out
-    own = np.log(np.maximum(counts[labels] - removed, 1e-300))
+    true_logs = np.log(np.maximum(counts[labels] - removed, 1e-300))
     others = (np.arange(n_classes) + np.arange(1, n_classes)[:, None]) % n_classes
-    return (np.log(counts).astype(_F)[others].take(labels, axis=1) - own.astype(_F)).ravel()
+    return (np.log(counts).astype(_F)[others].take(labels, axis=1) - true_logs.astype(_F)).ravel()
 
 
 @vector_kernel
@@ -80,18 +84,22 @@ def sum_margins(
     prior: Array, store: Array, weights: Array, class_ends: Array, margins: Array
 ) -> None:
     """The prior, plus the class offsets, plus each node's block times its weight."""
-    n_classes, n_rows = len(class_ends) - 1, class_ends[-1]
+    n_classes = len(class_ends) - 1
+    n_rows = class_ends[-1]
     n_nodes = len(weights) - n_classes
     for slot in range(n_classes - 1):
         for label in range(n_classes):
             other = (label + 1 + slot) % n_classes
             offset = _F(weights[n_nodes + other] - weights[n_nodes + label])
-            start, stop = slot * n_rows + class_ends[label], slot * n_rows + class_ends[label + 1]
-            source, target = prior[start:stop], margins[start:stop]
+            start = slot * n_rows + class_ends[label]
+            stop = slot * n_rows + class_ends[label + 1]
+            source = prior[start:stop]
+            target = margins[start:stop]
             for index in range(len(source)):
                 target[index] = source[index] + offset
     for node in range(n_nodes):
-        weight, block = _F(weights[node]), store[node]
+        weight = _F(weights[node])
+        block = store[node]
         if weight:
             for index in range(len(margins)):
                 margins[index] += weight * block[index]
@@ -103,7 +111,9 @@ def log_loss(margins: Array, row_weights: Array, scratch: Array, held_out: bool)
 
     It leaves each row's highest margin and its sum of exponentials in ``scratch``.
     """
-    highest, total, n_rows = scratch[0], scratch[1], len(row_weights)
+    highest = scratch[0]
+    total = scratch[1]
+    n_rows = len(row_weights)
     loss: Any = 0.0
     floor = _F(0 if held_out else -1)
     for row in range(n_rows):
@@ -140,7 +150,10 @@ def _swap(source: Array, old: Array, new: Array, weight: float, target: Array, f
 
 @kernel
 def evaluate_rows(fitness: RowFitness, graph: Array, keep: bool) -> float:
-    store, margins, n_edges, n_changed = fitness.store, fitness.margins, 0, 0
+    store = fitness.store
+    margins = fitness.margins
+    n_edges = 0
+    n_changed = 0
     for node in range(len(graph)):
         n_edges += graph[node, 0]
         if same_family(graph[node], fitness.anchor[node]):
@@ -149,7 +162,8 @@ def evaluate_rows(fitness: RowFitness, graph: Array, keep: bool) -> float:
             continue
         key = family_key(graph[node], node)
         slot = np.int64(key % np.uint64(len(fitness.keys)))
-        old, new = store[node], store[len(graph) + slot]
+        old = store[node]
+        new = store[len(graph) + slot]
         if fitness.keys[slot] != key:
             fill_block(fitness.blocks, graph[node], node, new)
             fitness.keys[slot] = key
@@ -162,6 +176,7 @@ def evaluate_rows(fitness: RowFitness, graph: Array, keep: bool) -> float:
             copy_family(graph[node], fitness.anchor[node])
             for index in range(len(old)):
                 old[index] = new[index]
-    result, held_out = margins[TRIAL if n_changed and not keep else ANCHOR], fitness.blocks.held_out
+    result = margins[TRIAL if n_changed and not keep else ANCHOR]
+    held_out = fitness.blocks.held_out
     loss = log_loss(result, fitness.row_weights, fitness.scratch, held_out)
     return -loss - fitness.edge_cost * n_edges

@@ -37,51 +37,68 @@ def reweighted(fitness: RowFitness, graph: Array, max_steps: int = 12) -> RowFit
     It takes over the blocks of the given one, which must not be used again.
     """
     evaluate(fitness, graph, True)
-    weights, ends = fitness.node_weights.copy(), fitness.blocks.class_ends
+    weights = fitness.node_weights.copy()
+    ends = fitness.blocks.class_ends
     arrays = fitness.prior, fitness.store, ends, fitness.row_weights, fitness.margins[TRIAL]
-    work, factors = np.zeros((2 * max_steps + 5, len(weights))), np.zeros((2, max_steps))
+    work = np.zeros((2 * max_steps + 5, len(weights)))
+    factors = np.zeros((2, max_steps))
     _descend(_Scores(*arrays, fitness.scratch), weights, work, factors, fitness.margins[ANCHOR])
     return fitness._replace(node_weights=weights)
 
 
 @kernel
 def _descend(scores: _Scores, point: Array, work: Array, factors: Array, margins: Array) -> None:
-    """``work`` holds each past step with its change of slopes, then five vectors of scratch."""
-    n_nodes, n_pairs = len(point) - len(scores.class_ends) + 1, 0
-    slopes, curves, direction, trial, new_slopes = work[-1], work[-2], work[-3], work[-4], work[-5]
-    loss, length, scale = np.inf, 0.0, 0.5
+    """``work`` holds each past step with its change of gradient, then five vectors of scratch."""
+    n_nodes = len(point) - len(scores.class_ends) + 1
+    n_pairs = 0
+    gradient = work[-1]
+    hessian_diagonal = work[-2]
+    direction = work[-3]
+    trial = work[-4]
+    new_gradient = work[-5]
+    loss = np.inf
+    length = 0.0
+    scale = 0.5
     for _ in range(factors.shape[1]):
         for j in range(len(point)):
             value = point[j] - length * direction[j]
             trial[j] = min(max(value, 0.0), MAX_WEIGHT) if j < n_nodes else value
-        new_loss = _loss(scores, trial, new_slopes, curves)
+        new_loss = _loss(scores, trial, new_gradient, hessian_diagonal)
         if not new_loss < loss:
             length /= 4
             continue
-        step, change, agreement, size = work[2 * n_pairs], work[2 * n_pairs + 1], 0.0, 0.0
+        step = work[2 * n_pairs]
+        change = work[2 * n_pairs + 1]
+        agreement = 0.0
+        size = 0.0
         for j in range(len(point)):
-            free = j >= n_nodes or trial[j] != (0.0 if new_slopes[j] > 0 else MAX_WEIGHT)
-            step[j], change[j] = trial[j] - point[j], free * (new_slopes[j] - slopes[j])
-            point[j], slopes[j], direction[j] = trial[j], new_slopes[j], free * new_slopes[j]
-            curves[j] = curves[j] if free else np.inf
+            free = j >= n_nodes or trial[j] != (0.0 if new_gradient[j] > 0 else MAX_WEIGHT)
+            step[j] = trial[j] - point[j]
+            change[j] = free * (new_gradient[j] - gradient[j])
+            point[j] = trial[j]
+            gradient[j] = new_gradient[j]
+            direction[j] = free * new_gradient[j]
+            hessian_diagonal[j] = hessian_diagonal[j] if free else np.inf
             agreement += step[j] * change[j]
-            size += change[j] * change[j] / curves[j]
+            size += change[j] * change[j] / hessian_diagonal[j]
         if length == 1 and loss - new_loss < _SMALL_GAIN * new_loss:
             break
         if agreement > 0:
-            factors[0, n_pairs], scale = 1 / agreement, agreement / size
+            factors[0, n_pairs] = 1 / agreement
+            scale = agreement / size
             n_pairs += 1
-        loss, length = new_loss, 1.0
+        loss = new_loss
+        length = 1.0
         for pair in range(n_pairs - 1, -1, -1):
             factors[1, pair] = factors[0, pair] * _dot(work[2 * pair], direction)
             _add(direction, -factors[1, pair], work[2 * pair + 1])
         for j in range(len(point)):
-            direction[j] *= scale / curves[j]
+            direction[j] *= scale / hessian_diagonal[j]
         for pair in range(n_pairs):
             back = factors[0, pair] * _dot(work[2 * pair + 1], direction)
             _add(direction, factors[1, pair] - back, work[2 * pair])
         for j in range(len(point)):
-            direction[j] *= curves[j] < np.inf
+            direction[j] *= hessian_diagonal[j] < np.inf
     sum_margins(scores.prior, scores.store, point, scores.class_ends, margins)
 
 
@@ -100,9 +117,11 @@ def _add(target: Array, factor: float, source: Array) -> None:
 
 
 @vector_kernel
-def _loss(scores: _Scores, point: Array, slopes: Array, curves: Array) -> float:
-    """The penalised log-loss, its slopes, and a rough curvature along each axis."""
-    ends, margins, n_rows = scores.class_ends, scores.margins, len(scores.row_weights)
+def _loss(scores: _Scores, point: Array, gradient: Array, hessian_diagonal: Array) -> float:
+    """The penalised log-loss, its gradient, and a rough Hessian diagonal."""
+    ends = scores.class_ends
+    margins = scores.margins
+    n_rows = len(scores.row_weights)
     n_classes = len(ends) - 1
     n_nodes = len(point) - n_classes
     sum_margins(scores.prior, scores.store, point, ends, margins)
@@ -114,27 +133,35 @@ def _loss(scores: _Scores, point: Array, slopes: Array, curves: Array) -> float:
         penalty, gap = (
             (WEIGHT_PENALTY, point[j] - mean) if j < n_nodes else (OFFSET_PENALTY, point[j])
         )
-        loss, slopes[j], curves[j] = loss + penalty * gap * gap, 2 * penalty * gap, 2 * penalty
-    # Each margin becomes the loss's slope along it: the row's weight times the class's chance.
-    highest, total = scores.scratch[0], scores.scratch[1]
+        loss = loss + penalty * gap * gap
+        gradient[j] = 2 * penalty * gap
+        hessian_diagonal[j] = 2 * penalty
+    # Each margin becomes the loss's slope along it: the row's weight times the class's probability.
+    highest = scores.scratch[0]
+    total = scores.scratch[1]
     for slot in range(n_classes - 1):
         for label in range(n_classes):
-            start, part = ends[label], _F(0)
-            chances = margins[slot * n_rows + start : slot * n_rows + ends[label + 1]]
-            tops, sums, weights = highest[start:], total[start:], scores.row_weights[start:]
-            for row in range(len(chances)):
-                chances[row] = exp(chances[row] - tops[row]) * weights[row] / sums[row]
-                part += chances[row]
+            start = ends[label]
+            part = _F(0)
+            probabilities = margins[slot * n_rows + start : slot * n_rows + ends[label + 1]]
+            tops = highest[start:]
+            sums = total[start:]
+            weights = scores.row_weights[start:]
+            for row in range(len(probabilities)):
+                probabilities[row] = exp(probabilities[row] - tops[row]) * weights[row] / sums[row]
+                part += probabilities[row]
             other = n_nodes + (label + 1 + slot) % n_classes
-            slopes[other] += part
-            slopes[n_nodes + label] -= part
-            curves[other] += part / 2
-            curves[n_nodes + label] += part / 2
+            gradient[other] += part
+            gradient[n_nodes + label] -= part
+            hessian_diagonal[other] += part / 2
+            hessian_diagonal[n_nodes + label] += part / 2
     for node in range(n_nodes):
-        slope, curve, block = _F(0), _F(0), scores.store[node]
+        slope = _F(0)
+        curve = _F(0)
+        block = scores.store[node]
         for index in range(len(margins)):
             slope += margins[index] * block[index]
             curve += margins[index] * block[index] * block[index]
-        slopes[node] += slope
-        curves[node] += curve / 2
+        gradient[node] += slope
+        hessian_diagonal[node] += curve / 2
     return loss

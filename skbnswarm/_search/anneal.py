@@ -15,7 +15,8 @@ from .problem import Problem
 from .working import BEST, CURRENT, EVALUATIONS, WorkingGraph, make_working, record_best
 
 # Before a kernel returns to Python: the rows counted, and the nodes searched for cycles.
-_ROWS_PER_CALL, _NODES_PER_CALL = 2**22, 2**20
+_ROWS_PER_CALL = 2**22
+_NODES_PER_CALL = 2**20
 
 
 class Schedule(NamedTuple):
@@ -27,11 +28,14 @@ class Schedule(NamedTuple):
 
 def search(problem: Problem[Scorer], schedule: Schedule) -> Array:
     """The best graph seen. One iteration is one temperature."""
-    progress, network = problem.progress, make_working(problem)
-    temperature, spare = schedule.temperature, np.zeros_like(problem.start)
+    progress = problem.progress
+    network = make_working(problem)
+    temperature = schedule.temperature
+    spare = np.zeros_like(problem.start)
     record_best(network, progress)
     while progress.running():
-        n_trials, left = schedule.n_trials * bool(len(problem.edges)), schedule.max_changes
+        n_trials = schedule.n_trials * bool(len(problem.edges))
+        left = schedule.max_changes
         while n_trials and left and progress.in_time():
             arguments = network, problem.fitness, problem.edges, spare, temperature
             n_trials, left = _try(*arguments, n_trials, left)
@@ -56,14 +60,18 @@ def _try(
 
     Reversals that keep the score do not count, since they go on at any temperature.
     """
-    graph, trial, values, random = network.graph, network.trial, network.values, network.walk.random
+    graph = network.graph
+    trial = network.trial
+    values = network.values
+    random = network.walk.random
     limit = scorer.work[0] + _ROWS_PER_CALL
     for _ in range(min(n_trials, _NODES_PER_CALL // len(graph))):
         if not left or scorer.work[0] > limit:
             break
         n_trials -= 1
         slot = below(random, len(edges))
-        parent, child = edges[slot, 0], edges[slot, 1]
+        parent = edges[slot, 0]
+        child = edges[slot, 1]
         adding = not has_parent(graph[child], parent)
         if adding and not may_add(network.rules, graph[child], parent, child):
             continue

@@ -13,18 +13,24 @@ _STRAYS = 2.0  # About how many steps of a tour still leave a trail that has tak
 
 def search(problem: Problem[Scorer], n_ants: int, evaporation: float) -> Array:
     """The best graph seen. As in the max-min ant system, the best tour so far lays the trail."""
-    progress, judge, n_nodes = problem.progress, Judge(problem), len(problem.start)
+    progress = problem.progress
+    judge = Judge(problem)
+    n_nodes = len(problem.start)
     pheromone = np.ones((n_nodes + 1, n_nodes))  # from each node, or from the nest, to the next
-    tour, trail = np.arange(n_nodes), np.arange(n_nodes)
-    highest, floor = -np.inf, 2 * _STRAYS / (n_nodes + 2) ** 2
+    tour = np.arange(n_nodes)
+    trail = np.arange(n_nodes)
+    highest = -np.inf
+    floor = 2 * _STRAYS / (n_nodes + 2) ** 2
     progress.record(judge.best_score)
     while progress.running():
         for _ in range(n_ants):
             if not progress.in_time():
                 break
             walk(pheromone, judge.walk.random, tour)
-            if (score := judge.score(tour)) >= highest:
-                trail[:], highest = tour, score
+            score = judge.score(tour)
+            if score >= highest:
+                trail[:] = tour
+                highest = score
         np.maximum(pheromone * (1 - evaporation), floor, out=pheromone)
         pheromone[np.append(n_nodes, trail[:-1]), trail] += evaporation
         progress.record(judge.best_score)
@@ -35,10 +41,12 @@ def search(problem: Problem[Scorer], n_ants: int, evaporation: float) -> Array:
 def walk(pheromone: Array, random: Array, tour: Array) -> None:
     """Rearrange the tour: from the nest, step to nodes not yet visited, by their pheromone."""
     for step in range(len(tour) - 1):
-        scents, total = pheromone[tour[step - 1] if step else len(tour)], 0.0
+        scents = pheromone[tour[step - 1] if step else len(tour)]
+        total = 0.0
         for node in tour[step:]:
             total += scents[node]
-        chosen, left = step, uniform(random) * total - scents[tour[step]]
+        chosen = step
+        left = uniform(random) * total - scents[tour[step]]
         while left >= 0 and chosen < len(tour) - 1:
             chosen += 1
             left -= scents[tour[chosen]]

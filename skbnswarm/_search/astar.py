@@ -17,7 +17,8 @@ from .climb import climb, make_climber
 from .problem import Problem
 from .tan import edmonds
 
-_UNSEEN, _CLOSED = 0, -1
+_UNSEEN = 0
+_CLOSED = -1
 _SETS_PER_CALL = 2**12
 
 
@@ -35,14 +36,17 @@ def search(problem: Problem[Scorer], grouped: bool) -> tuple[Array, bool]:
 
     If ``grouped``, the estimate allows no cycle within either half of the nodes.
     """
-    progress, graph, n_nodes = problem.progress, problem.start.copy(), len(problem.start)
+    progress = problem.progress
+    graph = problem.start.copy()
+    n_nodes = len(problem.start)
     climb(problem, graph)
     to_beat = evaluate(problem.fitness, graph, False)
     progress.record(to_beat)
     candidates = find_candidates(problem)
     if candidates is None:
         return graph, False
-    estimates, everything = make_estimates(candidates, grouped), 2**n_nodes - 1
+    estimates = make_estimates(candidates, grouped)
+    everything = 2**n_nodes - 1
     kinds = np.int32, np.int32, np.float64, np.int8
     frontier = Frontier(*(np.zeros(everything + 2, dtype=kind) for kind in kinds))
     _offer(frontier, 0, 0, estimate(estimates, n_nodes, 0))
@@ -51,7 +55,8 @@ def search(problem: Problem[Scorer], grouped: bool) -> tuple[Array, bool]:
             return graph, False
         progress.n_evaluations += _expand(frontier, candidates, estimates, to_beat)
     if frontier.places[everything] == _CLOSED:  # Otherwise nothing beats the climb.
-        edges, placed = [], everything
+        edges = []
+        placed = everything
         while placed:
             child = int(frontier.last[placed])
             placed ^= 1 << child
@@ -64,11 +69,14 @@ def search(problem: Problem[Scorer], grouped: bool) -> tuple[Array, bool]:
 
 def best_forest(problem: Problem[Scorer]) -> tuple[Array, bool]:
     """As `search`, where no node can have two parents. That needs no search at all."""
-    start, n_nodes = problem.start, len(problem.start)
+    start = problem.start
+    n_nodes = len(problem.start)
     problem.progress.record(evaluate(problem.fitness, start, False))
     gains = np.pad(make_climber(problem, start, 0).gains, (0, 1))  # The last node is no parent.
-    proven, (tied,) = problem.progress.in_time(), start[:, 0].nonzero()
-    gains[tied], gains[tied, start[tied, 1]] = -np.inf, 0  # Required edges.
+    proven = problem.progress.in_time()
+    (tied,) = start[:, 0].nonzero()
+    gains[tied] = -np.inf  # Required edges.
+    gains[tied, start[tied, 1]] = 0
     edges = [(p, child) for child, p in enumerate(edmonds(gains)[:-1].tolist()) if p < n_nodes]
     graph = make_graph(n_nodes, problem.rules.max_parents, edges)
     problem.progress.record(evaluate(problem.fitness, graph, False))
@@ -97,7 +105,8 @@ def _fill_estimates(
 ) -> None:
     whole = (1 << size) - 1
     for placed in range(whole - 1, -1, -1):
-        out[placed], allowed = -np.inf, ~((whole ^ placed) << first) if grouped else -1
+        out[placed] = -np.inf
+        allowed = ~((whole ^ placed) << first) if grouped else -1
         for node in range(size):
             if not placed >> node & 1:
                 family = _best_family(candidates, first + node, allowed)
@@ -118,7 +127,8 @@ def _best_family(candidates: Candidates, child: int, allowed: int) -> int:
 @kernel
 def _expand(frontier: Frontier, candidates: Candidates, estimates: Array, to_beat: float) -> int:
     """Take steps from some of the most promising sets; return from how many."""
-    n_nodes, n_expanded = len(candidates.starts) - 1, 0
+    n_nodes = len(candidates.starts) - 1
+    n_expanded = 0
     while frontier.heap[0] and n_expanded < _SETS_PER_CALL:
         placed = _pop(frontier)
         n_expanded += 1
@@ -138,24 +148,32 @@ def _expand(frontier: Frontier, candidates: Candidates, estimates: Array, to_bea
 @kernel
 def _offer(frontier: Frontier, placed: int, node: int, promise: float) -> None:
     """Put the set on the heap, or raise it if this path to it is better."""
-    heap, places, place = frontier.heap, frontier.places, np.int64(frontier.places[placed])
+    heap = frontier.heap
+    places = frontier.places
+    place = np.int64(frontier.places[placed])
     if place == _UNSEEN:
         heap[0] += 1
         place = np.int64(heap[0])
     elif place == _CLOSED or promise <= frontier.promise[placed]:
         return
-    frontier.promise[placed], frontier.last[placed] = promise, node
+    frontier.promise[placed] = promise
+    frontier.last[placed] = node
     while place > 1 and frontier.promise[heap[place // 2]] <= promise:
         heap[place] = heap[place // 2]
         places[heap[place]] = place
         place //= 2
-    heap[place], places[placed] = placed, place
+    heap[place] = placed
+    places[placed] = place
 
 
 @kernel
 def _pop(frontier: Frontier) -> int:
-    heap, places, promise = frontier.heap, frontier.places, frontier.promise
-    top, moved, place = heap[1], heap[heap[0]], 1
+    heap = frontier.heap
+    places = frontier.places
+    promise = frontier.promise
+    top = heap[1]
+    moved = heap[heap[0]]
+    place = 1
     heap[0] -= 1
     while 2 * place <= heap[0]:
         below = 2 * place
@@ -166,6 +184,7 @@ def _pop(frontier: Frontier) -> int:
         heap[place] = heap[below]
         places[heap[place]] = place
         place = below
-    heap[place], places[moved] = moved, place
+    heap[place] = moved
+    places[moved] = place
     places[top] = _CLOSED
     return top

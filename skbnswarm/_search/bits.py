@@ -28,7 +28,8 @@ def place(graph: Array, edges: Array, bits: Array, rules: Rules, walk: Walk) -> 
             n_wanted += 1
     shuffle(walk.random, walk.wanted, n_wanted)
     for slot in walk.wanted[:n_wanted]:
-        parent, child = edges[slot, 0], edges[slot, 1]
+        parent = edges[slot, 0]
+        child = edges[slot, 1]
         if may_add(rules, graph[child], parent, child) and not has_parent(graph[parent], child):
             toggle(graph[child], parent)
     repair(graph, rules, walk)
@@ -38,7 +39,8 @@ def place(graph: Array, edges: Array, bits: Array, rules: Rules, walk: Walk) -> 
 @kernel
 def random_dag(graph: Array, edges: Array, bits: Array, rules: Rules, walk: Walk) -> None:
     """Set these edges to follow a random order, with about one parent per node."""
-    ranks, density = walk.marks[RANK], min(2 * len(graph) / max(len(edges), 1), 0.5)
+    ranks = walk.marks[RANK]
+    density = min(2 * len(graph) / max(len(edges), 1), 0.5)
     for node in range(len(graph)):
         other = below(walk.random, node + 1)
         ranks[node] = ranks[other]

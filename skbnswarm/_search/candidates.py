@@ -54,10 +54,13 @@ class _Screen(NamedTuple):
 
 def count_families(problem: Problem[Scorer]) -> int:
     """The most families that `find_candidates` can have to score."""
-    rules, penalty, total = problem.rules, problem.fitness.formula.penalty, 0
+    rules = problem.rules
+    penalty = problem.fitness.formula.penalty
+    total = 0
     n_states = rules.n_states.tolist()
     for child, family in enumerate(problem.start):
-        r, most = n_states[child], rules.max_cells / n_states[child]
+        r = n_states[child]
+        most = rules.max_cells / n_states[child]
         if penalty and r > 1:  # A continuous node has one state.
             most = min(most, -family_score(problem.fitness, family, child) / (penalty * (r - 1)))
         # How many sets there are of each size and number of combinations.
@@ -72,8 +75,12 @@ def count_families(problem: Problem[Scorer]) -> int:
 
 def find_candidates(problem: Problem[Scorer]) -> Candidates | None:
     """None if time runs out."""
-    n_nodes, scorer, masks, scores = len(problem.start), problem.fitness, [], []
-    best, kept = np.empty(2**n_nodes), np.empty(2**n_nodes, dtype=np.bool_)
+    n_nodes = len(problem.start)
+    scorer = problem.fitness
+    masks = []
+    scores = []
+    best = np.empty(2**n_nodes)
+    kept = np.empty(2**n_nodes, dtype=np.bool_)
     scratch = problem.start[0].copy(), np.empty(n_nodes, dtype=np.int32), np.empty(n_nodes)
     screened = scorer.formula.penalty > 0 and not scorer.table.has_gaps.any()
     screened &= scorer.table.numbers is None
@@ -84,8 +91,11 @@ def find_candidates(problem: Problem[Scorer]) -> Candidates | None:
         np.zeros(int(problem.rules.max_cells)),
     )
     for child, required in enumerate(problem.start):
-        best[:], kept[:], mask = np.inf, False, 0
-        best[0], kept[0] = family_score(scorer, required, child), True
+        best[:] = np.inf
+        kept[:] = False
+        mask = 0
+        best[0] = family_score(scorer, required, child)
+        kept[0] = True
         lattice = _Lattice(required, best, kept, *scratch)
         while mask < len(best):
             if not problem.progress.in_time():
@@ -108,31 +118,40 @@ def _extend(
 
     Returns the set to go on from, and the number of families scored.
     """
-    best, family, extras, n_nodes = lattice.best, lattice.family, lattice.extras, len(rules.status)
-    limit, n_scored = scorer.work[0] + _ROWS_PER_CALL, 0
+    best = lattice.best
+    family = lattice.family
+    extras = lattice.extras
+    n_nodes = len(rules.status)
+    limit = scorer.work[0] + _ROWS_PER_CALL
+    n_scored = 0
     for mask in range(start, len(best)):
         if mask & 1 or best[mask] == np.inf:
             continue
         if scorer.work[0] > limit or n_scored > 2**16:
             return mask, n_scored
         copy_family(lattice.required, family)
-        lowest, n_extras, given = n_nodes, 0, 0
+        lowest = n_nodes
+        n_extras = 0
+        given = 0
         cost = scorer.formula.penalty * (rules.n_states[child] - 1)
         for parent in range(n_nodes - 1, -1, -1):
             if mask >> parent & 1:
                 lowest = parent
                 toggle(family, parent)
         for parent in family[1 : family[0] + 1]:
-            cost, given = cost * rules.n_states[parent], given | 1 << parent
+            cost = cost * rules.n_states[parent]
+            given = given | 1 << parent
         for parent in range(lowest):
             if may_add(rules, family, parent, child):
-                larger, rival = mask | 1 << parent, best[mask]
+                larger = mask | 1 << parent
+                rival = best[mask]
                 for other in range(lowest, n_nodes):
                     if mask >> other & 1:
                         rival = max(rival, best[larger ^ 1 << other])
                 bound = -cost * rules.n_states[parent] if cost else np.inf
                 if rival < bound:
-                    best[larger], extras[n_extras] = rival, parent
+                    best[larger] = rival
+                    extras[n_extras] = parent
                     if len(screen.sums):
                         bound += _likelihood(screen, scorer, given | 1 << parent, child)
                     n_extras += bound > rival * (1 + _ROUNDING)
@@ -141,7 +160,8 @@ def _extend(
         for index in range(n_extras):
             larger = mask | 1 << extras[index]
             if lattice.scores[index] > best[larger]:
-                best[larger], lattice.kept[larger] = lattice.scores[index], True
+                best[larger] = lattice.scores[index]
+                lattice.kept[larger] = True
     return len(best), n_scored
 
 
@@ -156,7 +176,10 @@ def _likelihood(screen: _Screen, scorer: Scorer, parents: int, child: int) -> fl
 
 @kernel
 def _sum_cells(screen: _Screen, table: Table, nodes: int) -> float:
-    cells, counts, size, total = screen.cells, screen.counts, 0, 0.0
+    cells = screen.cells
+    counts = screen.counts
+    size = 0
+    total = 0.0
     for node in range(len(table.n_states)):
         screen.variables[size] = node
         size += nodes >> node & 1

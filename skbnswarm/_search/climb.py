@@ -13,7 +13,9 @@ from .._scoring.family_scores import Scorer, family_score, score_additions
 from .._scoring.fitness import evaluate
 from .problem import Problem
 
-ADD, REMOVE, REVERSE = 1, 2, 4
+ADD = 1
+REMOVE = 2
+REVERSE = 4
 ALL_MOVES = ADD | REMOVE | REVERSE
 
 
@@ -39,8 +41,11 @@ def search(problem: Problem[Scorer], tabu_length: int) -> Array:
     while progress.running():
         gain, n_evaluations = step(climber, problem.fitness, ALL_MOVES)
         progress.n_evaluations += n_evaluations
-        if gain > -np.inf and (score := score + gain) > highest:
-            best[:], highest = climber.graph, score
+        if gain > -np.inf:
+            score += gain
+        if gain > -np.inf and score > highest:
+            best[:] = climber.graph
+            highest = score
         progress.record(highest)
         if gain == -np.inf:
             break
@@ -49,7 +54,8 @@ def search(problem: Problem[Scorer], tabu_length: int) -> Array:
 
 def climb(problem: Problem[Scorer], graph: Array, moves: int = ALL_MOVES) -> None:
     """Make the best of these kinds of move, in place, until none helps."""
-    climber, gain = make_climber(problem, graph, 0), 0.0
+    climber = make_climber(problem, graph, 0)
+    gain = 0.0
     while gain > -np.inf and problem.progress.in_time():
         gain, n_evaluations = step(climber, problem.fitness, moves)
         problem.progress.n_evaluations += n_evaluations
@@ -78,24 +84,30 @@ def make_climber(problem: Problem[Scorer], graph: Array, tabu_length: int) -> Cl
 @kernel
 def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
     """Make the best move. Returns its gain, -inf if there is none, and the families scored."""
-    graph, gains, visited = climber.graph, climber.gains, climber.visited
+    graph = climber.graph
+    gains = climber.gains
+    visited = climber.visited
     repair(graph, climber.rules, climber.walk)
     find_ancestors(graph, climber.walk.order, climber.ancestors)
-    best, move = (-np.inf if len(visited) > 1 else 0.0), (0, 0, 0)
+    best = -np.inf if len(visited) > 1 else 0.0
+    move = (0, 0, 0)
     # Of two equally good directions, the edge takes the columns' order: causes often come first.
     for child in range(len(graph) - 1, -1, -1):
-        family, row = graph[child], gains[child]
+        family = graph[child]
+        row = gains[child]
         for parent in family[1 : family[0] + 1]:
             without = visited[0] - _edge_key(parent, child)
             if moves & REMOVE and row[parent] > best and _is_new(visited, without):
-                best, move = row[parent], (REMOVE, int64(parent), child)
+                best = row[parent]
+                move = (REMOVE, int64(parent), child)
             gain = row[parent] + gains[parent, child]
             if moves & REVERSE and gain > best:
                 possible = _is_new(visited, without + _edge_key(child, parent))
                 for other in family[1 : family[0] + 1]:
                     possible &= other == parent or not _descends(climber, other, parent)
                 if possible:
-                    best, move = gain, (REVERSE, int64(parent), child)
+                    best = gain
+                    move = (REVERSE, int64(parent), child)
         may_gain = moves & ADD and climber.best_gains[child] > best
         for parent in range(len(graph) if may_gain else 0):
             if (
@@ -104,7 +116,8 @@ def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
                 and not has_parent(family, parent)
                 and _is_new(visited, visited[0] + _edge_key(parent, child))
             ):
-                best, move = row[parent], (ADD, parent, child)
+                best = row[parent]
+                move = (ADD, parent, child)
     kind, parent, child = move
     if not kind:
         return -np.inf, 0
@@ -153,7 +166,8 @@ def _refresh(climber: Climber, scorer: Scorer, start: int, stop: int) -> int:
     """Score every change to the families of these nodes; return how many there are."""
     n_scored = 0
     for child in range(start, stop):
-        family, gains = climber.graph[child], climber.gains[child]
+        family = climber.graph[child]
+        gains = climber.gains[child]
         score = family_score(scorer, family, child)
         for parent in range(len(gains)):
             gains[parent] = -np.inf

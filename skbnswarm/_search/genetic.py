@@ -20,7 +20,9 @@ class Breeding(NamedTuple):
 
 def search(problem: Problem[Scorer], breeding: Breeding) -> Array:
     """The best graph seen. Each generation the fittest of parents and offspring survive."""
-    progress, network, size = problem.progress, make_working(problem), breeding.size
+    progress = problem.progress
+    network = make_working(problem)
+    size = breeding.size
     genes = np.zeros((2 * size, len(problem.edges)), dtype=np.bool_)  # parents, then offspring
     scores = np.full(2 * size, -np.inf)
     while not progress.history or progress.running():
@@ -41,7 +43,8 @@ def select(size: int, rng: np.random.Generator) -> Array:
 def survive(genes: Array, scores: Array) -> None:
     """Sort the fitter half of the individuals to the front; of equals, offspring go first."""
     fittest = np.argsort(scores, kind="stable")[::-1][: len(scores) // 2]
-    genes[: len(fittest)], scores[: len(fittest)] = genes[fittest], scores[fittest]
+    genes[: len(fittest)] = genes[fittest]
+    scores[: len(fittest)] = scores[fittest]
 
 
 @kernel
@@ -63,7 +66,8 @@ def _breed(
         if couples[index, 0] < 0:
             random_dag(network.trial, edges, child, network.rules, network.walk)
         else:
-            mother, father = genes[couples[index, 0]], genes[couples[index, 1]]
+            mother = genes[couples[index, 0]]
+            father = genes[couples[index, 1]]
             crossed = uniform(random) < breeding.crossover_rate
             cut = 1 + below(random, len(child) - 1) if crossed else len(child)
             for slot in range(len(child)):

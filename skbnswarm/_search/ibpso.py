@@ -57,12 +57,17 @@ class ImmuneSwarm:
     """The population, the best graph ever seen, and the steps that change them."""
 
     def __init__(self, problem: Problem[Scorer], settings: IBPSOSettings) -> None:
-        self.problem, self.settings, self.rng = problem, settings, problem.rng
-        self.running, self.for_each = problem.progress.running, problem.progress.run_in_batches
+        self.problem = problem
+        self.settings = settings
+        self.rng = problem.rng
+        self.running = problem.progress.running
+        self.for_each = problem.progress.run_in_batches
         self.everyone = range(settings.n_particles + settings.n_newcomers)
         self.particles = range(0)  # the antibodies that fly; all the others are newcomers
         self.population = _make_population(problem, len(self.everyone))
-        self.walk, self.best, self.best_score = problem.make_walk(), problem.start.copy(), -np.inf
+        self.walk = problem.make_walk()
+        self.best = problem.start.copy()
+        self.best_score = -np.inf
 
     def initialise(self) -> None:
         self.begin_generation()
@@ -77,7 +82,8 @@ class ImmuneSwarm:
 
     def begin_generation(self) -> Population:
         """Make way for the offspring, and return a copy of their parents."""
-        population, size = self.population, self.settings.n_particles
+        population = self.population
+        size = self.settings.n_particles
         parents = Population(*(array[:size].copy() for array in population))
         population.scores[:] = population.own_scores[len(self.particles) :] = -np.inf
         population.streams[:, 0] = self.rng.integers(2**64, size=len(self.everyone), dtype="u8")
@@ -85,14 +91,16 @@ class ImmuneSwarm:
         return parents
 
     def fly(self) -> None:
-        edges, rules = self.problem.edges, self.problem.rules
+        edges = self.problem.edges
+        rules = self.problem.rules
         leader = np.empty(len(edges), dtype=np.bool_)
         read_bits(self.best, edges, leader)
         arguments = self.population, self.settings.flight, leader, edges, rules, self.walk
         self.for_each(self.particles, _fly, *arguments)
 
     def add_newcomers(self) -> None:
-        newcomers, problem = self.everyone[len(self.particles) :], self.problem
+        newcomers = self.everyone[len(self.particles) :]
+        problem = self.problem
         arguments = self.population, self.best, problem.edges, problem.rules, self.walk
         self.for_each(newcomers, _create, *arguments)
         self.particles = range(self.settings.n_particles)
@@ -121,7 +129,8 @@ class ImmuneSwarm:
         population.own_scores[better] = population.scores[better]
         fittest = population.scores.argmax()
         if population.scores[fittest] > self.best_score:
-            self.best[:], self.best_score = population.graphs[fittest], population.scores[fittest]
+            self.best[:] = population.graphs[fittest]
+            self.best_score = population.scores[fittest]
 
     def end_generation(self) -> None:
         self.problem.progress.record(self.best_score)
@@ -130,7 +139,8 @@ class ImmuneSwarm:
 def immune_test(parents: Population, population: Population) -> None:
     """A parent takes the place of a worse offspring. Newcomers have no parent."""
     worse = np.flatnonzero(population.scores[: len(parents.scores)] < parents.scores)
-    population.graphs[worse], population.bits[worse] = parents.graphs[worse], parents.bits[worse]
+    population.graphs[worse] = parents.graphs[worse]
+    population.bits[worse] = parents.bits[worse]
     population.scores[worse] = parents.scores[worse]
 
 
@@ -148,7 +158,8 @@ def select_by_concentration(population: Population, size: int, rng: np.random.Ge
 
 
 def _make_population(problem: Problem[Scorer], size: int) -> Population:
-    n_nodes, n_edges = len(problem.start), len(problem.edges)
+    n_nodes = len(problem.start)
+    n_edges = len(problem.edges)
     return Population(
         graphs=np.repeat(problem.start[None], size, axis=0),
         scores=np.full(size, -np.inf),
@@ -189,11 +200,17 @@ def _fly(
 ) -> None:
     """Formulas 6 and 7; then cycles are broken at random."""
     for index in range(start, stop):
-        bits, own = population.bits[index], own_walk(population, index, walk)
+        bits = population.bits[index]
+        particle_walk = own_walk(population, index, walk)
         fly(
-            flight, own.random, bits, population.velocity[index], population.own_best[index], leader
+            flight,
+            particle_walk.random,
+            bits,
+            population.velocity[index],
+            population.own_best[index],
+            leader,
         )
-        place(population.graphs[index], edges, bits, rules, own)
+        place(population.graphs[index], edges, bits, rules, particle_walk)
 
 
 @kernel
@@ -207,7 +224,8 @@ def _create(
     stop: int,
 ) -> None:
     for index in range(start, stop):
-        graph, bits = population.graphs[index], population.bits[index]
+        graph = population.graphs[index]
+        bits = population.bits[index]
         copy_graph(best, graph)  # For the edges that have no bit, such as the required ones.
         random_dag(graph, edges, bits, rules, own_walk(population, index, walk))
         for slot in range(len(bits)):
@@ -226,11 +244,12 @@ def vaccinate_at_random(
 ) -> None:
     """Give a share of the nodes the parents that they have in the best graph."""
     for index in range(start, stop):
-        graph, own = population.graphs[index], own_walk(population, index, walk)
+        graph = population.graphs[index]
+        particle_walk = own_walk(population, index, walk)
         for node in range(len(graph)):
-            if uniform(own.random) < share:
+            if uniform(particle_walk.random) < share:
                 copy_family(best[node], graph[node])
-        repair(graph, rules, own)
+        repair(graph, rules, particle_walk)
 
 
 @kernel

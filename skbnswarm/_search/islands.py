@@ -11,21 +11,24 @@ from .problem import Problem
 
 def search(problem: Problem[Scorer], breeding: Breeding, n_islands: int, interval: int) -> Array:
     """The best graph seen. Each generation, every island breeds on its own."""
-    progress, rng, judge, size = problem.progress, problem.rng, Judge(problem), breeding.size
+    progress = problem.progress
+    rng = problem.rng
+    judge = Judge(problem)
+    size = breeding.size
     # On each island the parents come first, then the offspring.
     orders = np.zeros((n_islands, 2 * size, len(problem.start)), dtype=np.int32)
     scores = np.full((n_islands, 2 * size), -np.inf)
     while not progress.history or progress.running():
-        for own, own_scores in zip(orders, scores):
+        for island, island_scores in zip(orders, scores):
             for index, (mother, father) in enumerate(select(size, rng), size):
                 if not progress.in_time():
                     break
                 if progress.history:
-                    own[index] = offspring(own[mother], own[father], breeding, rng)
+                    island[index] = offspring(island[mother], island[father], breeding, rng)
                 else:
-                    own[index] = rng.permutation(len(problem.start))
-                own_scores[index] = judge.score(own[index])
-            survive(own, own_scores)
+                    island[index] = rng.permutation(len(problem.start))
+                island_scores[index] = judge.score(island[index])
+            survive(island, island_scores)
         if progress.history and len(progress.history) % interval == 0:
             migrate(orders, scores)
         progress.record(judge.best_score)
@@ -50,5 +53,5 @@ def migrate(orders: Array, scores: Array) -> None:
     for array in orders, scores:
         array[:, size - 1] = np.roll(array[:, 0], 1, axis=0)
     scores[:, size:] = -np.inf
-    for own, own_scores in zip(orders, scores):
-        survive(own, own_scores)
+    for island, island_scores in zip(orders, scores):
+        survive(island, island_scores)

@@ -32,7 +32,9 @@ def search(
     ``local_search`` improves the swarm's network in place. With ``node_weights``, each iteration
     gets a new fitness, whose weights suit the network that the last one left.
     """
-    network, progress, fitness = swarm.network, problem.progress, problem.fitness
+    network = swarm.network
+    progress = problem.progress
+    fitness = problem.fitness
     record_best(network, progress)
     while progress.running():
         swarm.iterate(fitness)

@@ -17,13 +17,17 @@ class Judge:
     """Scores orders by the graphs that K2 makes of them, and keeps the best graph."""
 
     def __init__(self, problem: Problem[Scorer]) -> None:
-        self.problem, self.walk = problem, problem.make_walk()
-        self.best, self.best_score = problem.start, evaluate(problem.fitness, problem.start, False)
+        self.problem = problem
+        self.walk = problem.make_walk()
+        self.best = problem.start
+        self.best_score = evaluate(problem.fitness, problem.start, False)
         self._scratch = np.empty_like(self.walk.order), np.empty(len(problem.start))
 
     def score(self, order: Array) -> float:
         """The order's score. It is first mended, in place, to put required parents first."""
-        problem, graph, done = self.problem, self.problem.start.copy(), 0
+        problem = self.problem
+        graph = self.problem.start.copy()
+        done = 0
         self.walk.order[:] = order
         repair(graph, problem.rules, self.walk)
         order[:] = self.walk.order
@@ -34,7 +38,8 @@ class Judge:
         problem.progress.n_evaluations += 1
         score = evaluate(problem.fitness, graph, False)
         if score > self.best_score:
-            self.best, self.best_score = graph, score
+            self.best = graph
+            self.best_score = score
         return score
 
 
@@ -58,16 +63,19 @@ def _grow(
     """Give each next node the best earlier parent while one helps; return how many are done."""
     limit = scorer.work[0] + _ROWS_PER_CALL
     while done < len(order) and scorer.work[0] < limit:
-        child, n_extras = order[done], 0
+        child = order[done]
+        n_extras = 0
         family = graph[child]
         for parent in order[:done]:
             extras[n_extras] = parent
             n_extras += may_add(rules, family, parent, child)
         score_additions(scorer, family, child, extras[:n_extras], scores)
-        best, chosen = family_score(scorer, family, child), -1
+        best = family_score(scorer, family, child)
+        chosen = -1
         for index in range(n_extras):
             if scores[index] > best:
-                best, chosen = scores[index], index
+                best = scores[index]
+                chosen = index
         if chosen >= 0:
             toggle(family, extras[chosen])
         else:

@@ -29,16 +29,19 @@ class MemeticSwarm(ImmuneSwarm):
     def __init__(self, problem: Problem[Scorer], settings: IBPSOSettings, n_threads: int) -> None:
         super().__init__(problem, settings)
         problem.progress.limit(tolerance=_SMALL_GAIN)
-        memo, n_threads = make_memo(len(self.best)), min(n_threads, len(self.everyone))
+        memo = make_memo(len(self.best))
+        n_threads = min(n_threads, len(self.everyone))
         walks = [Walk(*map(np.copy, self.walk)) for _ in range(n_threads)]
         self.sliders = [make_slider(problem.rules, memo, walk) for walk in walks]
-        self.required, self.climbed_to = required_graph(problem.rules), -np.inf
+        self.required = required_graph(problem.rules)
+        self.climbed_to = -np.inf
         self.scorers = [problem.fitness, *(fork(problem.fitness) for _ in walks[1:])]
 
     def initialise(self) -> None:
         climb(self.problem, self.best)
         if len(self.best) > _MAX_FULL_SCAN:
-            memo, rules = self.sliders[0].grower.memo, _shortlisted(self.problem, self.best)
+            memo = self.sliders[0].grower.memo
+            rules = _shortlisted(self.problem, self.best)
             self.sliders = [make_slider(rules, memo, slider.walk) for slider in self.sliders]
         self.sliders[0].walk.random[:] = stream(self.rng)
         reorder(self.sliders[0], self.problem.fitness, self.best, None, self.problem.progress)
@@ -47,15 +50,19 @@ class MemeticSwarm(ImmuneSwarm):
 
     def add_newcomers(self) -> None:
         """A newcomer is just a random order. Random edges would only cost time to remove."""
-        population, first = self.population, len(self.particles)
-        population.graphs[first:], population.velocity[first:] = self.required, -1
+        population = self.population
+        first = len(self.particles)
+        population.graphs[first:] = self.required
+        population.velocity[first:] = -1
         self.particles = range(self.settings.n_particles)
 
     def vaccinate(self) -> None:
         if self.settings.selective:
             super().vaccinate()
             return
-        problem, size, n_nodes = self.problem, len(self.everyone), len(self.best)
+        problem = self.problem
+        size = len(self.everyone)
+        n_nodes = len(self.best)
         if self.settings.vaccine_share is not None:
             shares = np.full(size, self.settings.vaccine_share)
         else:
@@ -72,10 +79,12 @@ class MemeticSwarm(ImmuneSwarm):
         progress.n_evaluations += len(self.everyone) + sum(n_scored)
 
     def remember_bests(self) -> None:
-        problem, before = self.problem, self.best_score
+        problem = self.problem
+        before = self.best_score
         super().remember_bests()
         if problem.progress.in_time():
-            trial, roots = self.best.copy(), np.empty(len(self.best), dtype=np.int64)
+            trial = self.best.copy()
+            roots = np.empty(len(self.best), dtype=np.int64)
             for graph in self.population.graphs:
                 merge(self.best, graph, problem.fitness, problem.rules, self.walk, trial, roots)
             self.best_score = evaluate(problem.fitness, self.best, False)
@@ -85,8 +94,10 @@ class MemeticSwarm(ImmuneSwarm):
 
     def _improve(self, thread: int, index: int) -> int:
         """Reorder one antibody and score it; return the number of families scored."""
-        population, progress = self.population, self.problem.progress
-        slider, scorer = self.sliders[thread], self.scorers[thread]
+        population = self.population
+        progress = self.problem.progress
+        slider = self.sliders[thread]
+        scorer = self.scorers[thread]
         slider.walk.random[:] = population.streams[index]
         slider.walk.order[:] = population.orders[index]
         n_scored = reorder(slider, scorer, population.graphs[index], self.best, progress)
@@ -118,13 +129,14 @@ def vaccinate_regions(
 ) -> None:
     """Give a share of the nodes their parents in the best graph, whose order this is."""
     for index in range(start, stop):
-        graph, own = population.graphs[index], own_walk(population, index, walk)
+        graph = population.graphs[index]
+        particle_walk = own_walk(population, index, walk)
         for node in order:
             family = best[node]
-            if family[0] and uniform(own.random) < _COHESION:
-                given[node] = given[family[1 + below(own.random, family[0])]]
+            if family[0] and uniform(particle_walk.random) < _COHESION:
+                given[node] = given[family[1 + below(particle_walk.random, family[0])]]
             else:
-                given[node] = uniform(own.random) < shares[index]
+                given[node] = uniform(particle_walk.random) < shares[index]
             if given[node]:
                 copy_family(family, graph[node])
-        repair(graph, rules, own)
+        repair(graph, rules, particle_walk)

@@ -41,14 +41,17 @@ class Swarms(NamedTuple):
 
 def initialise(problem: Problem, n_particles: int) -> Swarms:
     """Line 2. One particle of each swarm starts at the global network, the others at random."""
-    entries, n_nodes = problem.rng.permutation(problem.edges), len(problem.start)
+    entries = problem.rng.permutation(problem.edges)
+    n_nodes = len(problem.start)
     by_node = np.argsort(entries.ravel(), kind="stable")
     starts = np.searchsorted(entries.ravel()[by_node], np.arange(n_nodes + 1))
     density = min(n_nodes / max(len(entries), 1), 0.5)
     bits = problem.rng.random((n_particles, len(by_node)), dtype=np.float32) < density
-    edges, slots = entries[by_node // 2], np.argsort(by_node).reshape(-1, 2)
+    edges = entries[by_node // 2]
+    slots = np.argsort(by_node).reshape(-1, 2)
     read_bits(problem.start, edges, bits[0])
-    particles, scores = launch(bits, 2.0), np.zeros((n_nodes, n_particles))
+    particles = launch(bits, 2.0)
+    scores = np.zeros((n_nodes, n_particles))
     return Swarms(starts, edges, slots, particles, bits[0].copy(), problem.start.copy(), scores)
 
 
@@ -79,15 +82,19 @@ def iterate(
 @kernel
 def evaluate_particles(swarms: Swarms, node: int, network: WorkingGraph, fitness: Fitness) -> float:
     """Score a swarm's particles and update its bests; return the highest score."""
-    low, high, best = swarms.starts[node], swarms.starts[node + 1], -np.inf
+    low = swarms.starts[node]
+    high = swarms.starts[node + 1]
+    best = -np.inf
     for particle in range(len(swarms.particles.bits) if high > low else 0):
         bits = swarms.particles.bits[particle, low:high]
-        own_best, own_score = swarms.particles.own_best[particle, low:high], -np.inf
+        own_best = swarms.particles.own_best[particle, low:high]
+        own_score = -np.inf
         if not same_bits(bits, own_best):  # The network has changed since that was scored.
             own_score = _score_position(swarms, node, own_best, network, fitness, best)
             best = max(best, own_score)
         score = _score_position(swarms, node, bits, network, fitness, best)
-        swarms.scores[node, particle], best = score, max(best, score)
+        swarms.scores[node, particle] = score
+        best = max(best, score)
         if score >= own_score:  # 9
             copy_bits(bits, own_best)  # 10
     return best
@@ -98,7 +105,8 @@ def _score_position(
     swarms: Swarms, node: int, bits: Array, network: WorkingGraph, fitness: Fitness, best: float
 ) -> float:
     """A position's fitness in a copy of the global network. If it beats ``best``, it leads."""
-    low, high = swarms.starts[node], swarms.starts[node + 1]
+    low = swarms.starts[node]
+    high = swarms.starts[node + 1]
     copy_graph(network.graph, network.trial)
     place(network.trial, swarms.edges[low:high], bits, network.rules, network.walk)  # 6 and 7
     score = judge(network, fitness)  # 8
@@ -110,7 +118,8 @@ def _score_position(
 
 @kernel
 def move_particles(swarms: Swarms, node: int, flight: Flight, random: Array) -> None:
-    low, high = swarms.starts[node], swarms.starts[node + 1]
+    low = swarms.starts[node]
+    high = swarms.starts[node + 1]
     bits, velocity, own_best = swarms.particles
     for particle in range(len(bits)):
         fly(
@@ -138,7 +147,8 @@ def in_conflict(swarms: Swarms, entry: int) -> bool:
 def compete(swarms: Swarms, entry: int, network: WorkingGraph, fitness: Fitness) -> int:
     """The network takes the fitter value. Returns whose swarm lost: PARENT's or CHILD's."""
     slot = swarms.slots[entry, PARENT]
-    parent, child = swarms.edges[slot, PARENT], swarms.edges[slot, CHILD]
+    parent = swarms.edges[slot, PARENT]
+    child = swarms.edges[slot, CHILD]
     flip(network, fitness, parent, child, False)
     parent_won = has_parent(network.graph[child], parent) == swarms.leader[slot]
     return CHILD if parent_won else PARENT
@@ -148,7 +158,8 @@ def compete(swarms: Swarms, entry: int, network: WorkingGraph, fitness: Fitness)
 def seed_loser(swarms: Swarms, entry: int, loser: int) -> None:
     """The losing swarm's worst particle takes the winning value."""
     slot = swarms.slots[entry, loser]
-    scores, worst = swarms.scores[swarms.edges[slot, loser]], 0
+    scores = swarms.scores[swarms.edges[slot, loser]]
+    worst = 0
     for particle in range(len(scores)):
         if scores[particle] < scores[worst]:
             worst = particle
@@ -161,6 +172,7 @@ def agree(
 ) -> None:
     """The network takes a value that both swarms want."""
     slot = swarms.slots[entry, PARENT]
-    parent, child = swarms.edges[slot, PARENT], swarms.edges[slot, CHILD]
+    parent = swarms.edges[slot, PARENT]
+    child = swarms.edges[slot, CHILD]
     if has_parent(network.graph[child], parent) != swarms.leader[slot]:
         flip(network, fitness, parent, child, even_if_worse)

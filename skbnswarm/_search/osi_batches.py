@@ -14,13 +14,15 @@ class OverlappingSwarms:
     """An `iterating.Swarm`."""
 
     def __init__(self, problem: Problem, settings: osi.OSISettings) -> None:
-        self.progress, self.settings = problem.progress, settings
+        self.progress = problem.progress
+        self.settings = settings
         self.network = make_working(problem)
         self.swarms = osi.initialise(problem, settings.n_particles)
 
     def iterate(self, fitness: Fitness) -> None:
         iterate = partial(osi.iterate, self.swarms, self.network, fitness, self.settings)
-        nodes, none = np.arange(len(self.network.graph)), np.arange(0)
+        nodes = np.arange(len(self.network.graph))
+        none = np.arange(0)
         for batch in self.progress.batches(len(nodes), "solve"):
             iterate(nodes[batch.start : batch.stop], none)
         entries = osi.order_entries(self.swarms)

@@ -36,14 +36,16 @@ class Progress:
         self.n_evaluations = 0
         self.history: History = []
         self._on_iteration = on_iteration
-        self._best, self._n_idle = -math.inf, 0
+        self._best = -math.inf
+        self._n_idle = 0
         self._sizes: dict[str, int] = {}
 
     def record(self, fitness: float) -> None:
         """Close an iteration."""
         self._n_idle += 1
         if fitness - self.budget.tolerance * abs(fitness) > self._best:
-            self._best, self._n_idle = fitness, 0
+            self._best = fitness
+            self._n_idle = 0
         seconds = time.time() - self.budget.started
         self.history.append((len(self.history), float(fitness), self.n_evaluations, seconds))
         if self._on_iteration is not None and len(self.history) > 1:
@@ -80,7 +82,8 @@ class Progress:
         """
         start = 0
         while start < n_items and self.in_time():
-            size, began = self._sizes.get(job, 1), time.perf_counter()
+            size = self._sizes.get(job, 1)
+            began = time.perf_counter()
             yield range(start, min(start + size, n_items))
             pace = _SLICE / max(time.perf_counter() - began, 1e-9)
             if start + size <= n_items or pace < 1:
@@ -101,6 +104,7 @@ class Run:
 
     def progress(self, share_of_time: float = 1.0) -> Progress:
         """For one search, which must end by this share of the time allowed."""
-        started, deadline = self.budget.started, self.budget.deadline
+        started = self.budget.started
+        deadline = self.budget.deadline
         budget = replace(self.budget, deadline=started + share_of_time * (deadline - started))
         return Progress(budget, None if self.bar is None else self.bar.update)

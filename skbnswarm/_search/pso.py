@@ -15,7 +15,9 @@ class SingleSwarm:
     """An `iterating.Swarm`. One particle begins at the problem's start, the others at random."""
 
     def __init__(self, problem: Problem, flight: Flight, n_particles: int, speed: float) -> None:
-        self.progress, self.edges, self.flight = problem.progress, problem.edges, flight
+        self.progress = problem.progress
+        self.edges = problem.edges
+        self.flight = flight
         self.network = network = make_working(problem)
         bits = np.zeros((n_particles, len(self.edges)), dtype=np.bool_)
         read_bits(problem.start, self.edges, bits[0])
@@ -24,11 +26,13 @@ class SingleSwarm:
                 random_dag(
                     network.trial, self.edges, bits[particle + 1], problem.rules, network.walk
                 )
-        self.particles, self.own_scores = launch(bits, speed), np.full(n_particles, -np.inf)
+        self.particles = launch(bits, speed)
+        self.own_scores = np.full(n_particles, -np.inf)
         self.scored = False  # whether the particles' positions have been
 
     def iterate(self, fitness: Fitness) -> None:
-        network, everyone = self.network, range(len(self.own_scores))
+        network = self.network
+        everyone = range(len(self.own_scores))
         for_each = self.progress.run_in_batches
         if self.scored:
             leader = np.empty(len(self.edges), dtype=np.bool_)
@@ -52,7 +56,8 @@ def _score(
     stop: int,
 ) -> None:
     for particle in range(start, stop):
-        bits, own_best = particles.bits[particle], particles.own_best[particle]
+        bits = particles.bits[particle]
+        own_best = particles.own_best[particle]
         if np.isnan(own_scores[particle]):
             own_scores[particle] = _score_position(own_best, edges, network, fitness)
         score = _score_position(bits, edges, network, fitness)

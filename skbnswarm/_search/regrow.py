@@ -48,7 +48,8 @@ def make_memo(n_nodes: int) -> Array:
 
 
 def make_grower(rules: Rules, memo: Array) -> Grower:
-    n_nodes, line = len(rules.status), np.empty(N_WISHES // 4, dtype=np.uint64)
+    n_nodes = len(rules.status)
+    line = np.empty(N_WISHES // 4, dtype=np.uint64)
     return Grower(
         rules,
         memo,
@@ -65,7 +66,8 @@ def make_grower(rules: Rules, memo: Array) -> Grower:
 @inline_kernel
 def recall_wishes(grower: Grower, key: np.uint64) -> bool:
     """Put a family's wishes in ``grower.wishes``, if known. A line torn by a thread is a miss."""
-    slot, check = key & np.uint64(len(grower.memo) - 1), key
+    slot = key & np.uint64(len(grower.memo) - 1)
+    check = key
     for word in range(N_WISHES // 4):
         grower.line[word] = grower.memo[slot, word + 1]
         check = _fold(check, grower.line[word])
@@ -81,14 +83,18 @@ def _fold(check: np.uint64, word: np.uint64) -> np.uint64:
 @kernel
 def find_wishes(grower: Grower, scorer: Scorer, family: Array, child: int) -> None:
     """Put the family's wishes in ``grower.wishes``, and in the memo."""
-    key, score = family_key(family, child), family_score(scorer, family, child)
-    extras, scores, n_extras = grower.extras, grower.scores, 0
+    key = family_key(family, child)
+    score = family_score(scorer, family, child)
+    extras = grower.extras
+    scores = grower.scores
+    n_extras = 0
     cost = scorer.formula.penalty * (grower.rules.n_states[child] - 1) * is_plain_mdl(scorer, child)
     for slot in range(1, family[0] + 1):
         cost *= grower.rules.n_states[family[slot]]
     for parent in range(len(extras)):
         hopeless = cost > 0 and -cost * grower.rules.n_states[parent] < score
-        extras[n_extras], scores[n_extras] = parent, np.nan
+        extras[n_extras] = parent
+        scores[n_extras] = np.nan
         n_extras += not hopeless and may_add(grower.rules, family, parent, child)
     only_ranked = is_linear(scorer.gaussian)
     if only_ranked:
@@ -99,7 +105,8 @@ def find_wishes(grower: Grower, scorer: Scorer, family: Array, child: int) -> No
     n_good = 0
     for index in range(n_extras):
         if scores[index] > score:
-            extras[n_good], scores[n_good] = extras[index], scores[index]
+            extras[n_good] = extras[index]
+            scores[n_good] = scores[index]
             n_good += 1
     for place in range(N_WISHES):
         grower.wishes[place] = NO_WISH
@@ -109,8 +116,10 @@ def find_wishes(grower: Grower, scorer: Scorer, family: Array, child: int) -> No
                 best = index if scores[index] > scores[best] else best
             if not only_ranked:
                 remember(scorer.cache, key + mix(extras[best]), scores[best])
-            grower.wishes[place], scores[best] = extras[best], -np.inf
-    entry, check = grower.memo[key & np.uint64(len(grower.memo) - 1)], key
+            grower.wishes[place] = extras[best]
+            scores[best] = -np.inf
+    entry = grower.memo[key & np.uint64(len(grower.memo) - 1)]
+    check = key
     for word in range(N_WISHES // 4):
         entry[word + 1] = grower.line[word]
         check = _fold(check, grower.line[word])
@@ -138,16 +147,23 @@ def regrow(grower: Grower, scorer: Scorer, family: Array, child: int) -> float:
     score = recall(scorer.cache, key)
     score = family_score(scorer, family, child) if np.isnan(score) else score
     while True:
-        best, best_key, old, new = score, key, NONE, NONE
-        first, last = 1, int64(family[0])  # the slots of the parents that might go
+        best = score
+        best_key = key
+        old = NONE
+        new = NONE
+        first = 1  # the slots of the parents that might go
+        last = int64(family[0])
         if last > 2 and is_linear(scorer.gaussian):
             first = last = find_weakest(scorer.gaussian, family, child, grower.rules.status[child])
         # Removals come first: they are cheap, and keep the families that we ask about small.
         for move in (_REMOVE, _ADD, _EXCHANGE):
             for slot in range(first, (first if move == _ADD else last) + 1):
-                out, extra, trial_key = NONE, NONE, key
+                out = NONE
+                extra = NONE
+                trial_key = key
                 if move != _ADD:
-                    out, trial_key = int64(family[slot]), key - mix(family[slot])
+                    out = int64(family[slot])
+                    trial_key = key - mix(family[slot])
                     if not may_remove(grower.rules, out, child):
                         continue
                 if move != _REMOVE:
@@ -164,13 +180,17 @@ def regrow(grower: Grower, scorer: Scorer, family: Array, child: int) -> float:
                     value = family_score(scorer, grower.trial, child)
                 grower.n_scored[0] += 1
                 if value > best:
-                    best, best_key, old, new = value, trial_key, out, extra
+                    best = value
+                    best_key = trial_key
+                    old = out
+                    new = extra
             if best > score:
                 break
         if best <= score:
             return score
         _change(family, old, new, family)
-        score, key = best, best_key
+        score = best
+        key = best_key
 
 
 @kernel

@@ -47,7 +47,8 @@ class Slider(NamedTuple):
 
 
 def make_slider(rules: Rules, memo: Array, walk: Walk) -> Slider:
-    n_nodes, width = len(rules.status), rules.max_parents + 2
+    n_nodes = len(rules.status)
+    width = rules.max_parents + 2
     return Slider(
         make_grower(rules, memo),
         walk,
@@ -83,14 +84,16 @@ def begin(slider: Slider, graph: Array, settled: Array, everywhere: bool) -> Non
     slider.grower.n_scored[0] = 0
     for place in range(len(graph)):
         node = slider.walk.order[place]
-        slider.grower.ranks[node], slider.scores[node] = 2 * place, np.nan
+        slider.grower.ranks[node] = 2 * place
+        slider.scores[node] = np.nan
         slider.status[node] = everywhere or not same_family(graph[node], settled[node])
 
 
 @kernel
 def settle(slider: Slider, scorer: Scorer, graph: Array) -> bool:
     """Grow every family, then slide the waiting nodes. Returns whether none is left."""
-    limit, n_slides = scorer.work[0] + _ROWS_PER_CALL, 0
+    limit = scorer.work[0] + _ROWS_PER_CALL
+    n_slides = 0
     for node in range(len(graph)):
         if np.isnan(slider.scores[node]):
             before = family_score(scorer, graph[node], node)
@@ -101,7 +104,8 @@ def settle(slider: Slider, scorer: Scorer, graph: Array) -> bool:
                 return False
     while scorer.work[0] <= limit and n_slides < 1000:
         # The first waiting node from a random place.
-        node, offset = -1, int(uniform(slider.walk.random) * len(graph))
+        node = -1
+        offset = int(uniform(slider.walk.random) * len(graph))
         for index in range(offset - len(graph), offset):
             if slider.status[index]:
                 node = index % len(graph)
@@ -128,7 +132,8 @@ def _note(slider: Slider, scorer: Scorer, graph: Array, node: int, score: float)
 
 @inline_kernel
 def _save(slider: Slider, graph: Array, node: int, place: int) -> None:
-    slider.undo.nodes[place], slider.undo.scores[place] = node, slider.scores[node]
+    slider.undo.nodes[place] = node
+    slider.undo.scores[place] = slider.scores[node]
     copy_family(graph[node], slider.undo.families[place])
     copy_family(slider.wishes[node], slider.undo.wishes[place])
 
@@ -143,7 +148,8 @@ def _restore(slider: Slider, graph: Array, place: int) -> None:
 
 @inline_kernel
 def _wishes_for(slider: Slider, child: int, parent: int) -> bool:
-    found, wishes = False, slider.wishes[child]
+    found = False
+    wishes = slider.wishes[child]
     for place in range(N_WISHES):
         found |= wishes[place] == np.uint16(parent)
     return found
@@ -151,7 +157,9 @@ def _wishes_for(slider: Slider, child: int, parent: int) -> bool:
 
 @kernel
 def _slide(slider: Slider, scorer: Scorer, graph: Array, node: int, direction: int) -> None:
-    order, ranks, random = slider.walk.order, slider.grower.ranks, slider.walk.random
+    order = slider.walk.order
+    ranks = slider.grower.ranks
+    random = slider.walk.random
     home = best_place = ranks[node] // 2
     gain = best = 0.0
     n_swaps = n_kept = n_before_best = 0
@@ -169,18 +177,22 @@ def _slide(slider: Slider, scorer: Scorer, graph: Array, node: int, direction: i
             gain += _swap(slider, scorer, graph, first, second)
             n_swaps += 1
         if gain > best:
-            best, n_ties, n_before_best = gain, 0, n_swaps
+            best = gain
+            n_ties = 0
+            n_before_best = n_swaps
         if gain == best:  # A random one of the best places, so that the search crosses plateaus.
             n_ties += 1
             if uniform(random) * n_ties < 1:
-                best_place, n_kept = place, n_swaps
+                best_place = place
+                n_kept = n_swaps
 
     for saved in range(2 * n_swaps - 1, 2 * n_kept - 1, -1):
         _restore(slider, graph, saved)
     for place in range(home, best_place, direction):
         order[place] = order[place + direction]
         ranks[order[place]] = 2 * place
-    order[best_place], ranks[node] = node, 2 * best_place
+    order[best_place] = node
+    ranks[node] = 2 * best_place
 
     if best > 0:
         for changed in slider.undo.nodes[: 2 * n_kept]:
@@ -203,7 +215,8 @@ def _swap(slider: Slider, scorer: Scorer, graph: Array, first: int, second: int)
     If an edge joined them, each also starts from the parents of both, as when Bayes' rule reverses
     an edge. That finds parents which help only together, as linear ones seldom do.
     """
-    grower, spare = slider.grower, slider.spare
+    grower = slider.grower
+    spare = slider.spare
     before = slider.scores[first] + slider.scores[second]
     were_joined = has_parent(graph[second], first)
     if were_joined:

@@ -47,7 +47,8 @@ def fly(
     fixed = not np.isnan(flight.threshold)
     level = math.log(flight.threshold / (1 - flight.threshold))
     for slot in range(len(bits)):
-        v, toward = flight.inertia * velocity[slot], -1.0 if bits[slot] else 1.0
+        v = flight.inertia * velocity[slot]
+        toward = -1.0 if bits[slot] else 1.0
         if own_best[slot] != bits[slot]:
             v += toward * flight.cognitive * uniform(random)
         if leader[slot] != bits[slot]:

@@ -12,8 +12,10 @@ def search(weights: Array, rules: Rules, root: int | None) -> Array:
 
     The root, if given, takes no parent.
     """
-    n_nodes, status = len(weights), rules.status
-    allowed, required = status != FORBIDDEN, status == REQUIRED
+    n_nodes = len(weights)
+    status = rules.status
+    allowed = status != FORBIDDEN
+    required = status == REQUIRED
     if rules.max_parents < 1:
         return make_graph(n_nodes, rules.max_parents)
     if not required.any() and (allowed == allowed.T).all():
@@ -38,11 +40,13 @@ def _prim(weights: Array, allowed: Array, root: int, parents: Array, reach: Arra
     """``reach`` is each node's heaviest link to the tree so far, or NaN once it is in."""
     node = root
     while node >= 0:
-        reach[node], following = np.nan, -1
+        reach[node] = np.nan
+        following = -1
         for other in range(len(reach)):
             if not np.isnan(reach[other]):
                 if allowed[node, other] and weights[node, other] > reach[other]:
-                    reach[other], parents[other] = weights[node, other], node
+                    reach[other] = weights[node, other]
+                    parents[other] = node
                 if following < 0 or reach[other] > reach[following]:
                     following = other
         node = following
@@ -59,15 +63,18 @@ def edmonds(gains: Array) -> Array:
     offers = {node: (gains[node], np.full(size, node)) for node in range(size - 1)}
     chosen: dict[int, tuple[int, int, float]] = {}  # by group: parent, child, gain
     inside: dict[int, int] = {}  # the group that each group became part of
-    waiting, n_groups = list(offers), size
+    waiting = list(offers)
+    n_groups = size
     while waiting:
         current = waiting.pop()
         worth, children = offers[current]
         parent = int(np.argmax(np.where(group == current, -np.inf, worth)))
         chosen[current] = parent, int(children[parent]), worth[parent]
         cycle = [current]
-        while (above := int(group[chosen[cycle[-1]][0]])) in chosen and above != current:
+        above = int(group[parent])
+        while above in chosen and above != current:
             cycle.append(above)
+            above = int(group[chosen[above][0]])
         if above == current:
             worths = np.array([offers[part][0] - chosen[part][2] for part in cycle])
             entries = np.array([offers.pop(part)[1] for part in cycle])
@@ -76,7 +83,8 @@ def edmonds(gains: Array) -> Array:
             group[np.isin(group, cycle)] = n_groups
             waiting.append(n_groups)
             n_groups += 1
-    parents, entered = np.full(size, -1), set()
+    parents = np.full(size, -1)
+    entered = set()
     for current in sorted(chosen, reverse=True):
         if current not in entered:
             parent, part, _ = chosen[current]

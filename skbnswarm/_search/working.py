@@ -81,7 +81,8 @@ adopt = kernel(_adopt_in_python)
 @kernel
 def flip(network: WorkingGraph, fitness: Fitness, parent: int, child: int, forced: bool) -> None:
     """Remove the edge, or add it in place of its reverse; keep that if it helps, or if forced."""
-    trial, rules = network.trial, network.rules
+    trial = network.trial
+    rules = network.rules
     if has_parent(network.graph[child], parent):
         if not may_remove(rules, parent, child):
             return

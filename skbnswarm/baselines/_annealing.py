@@ -84,7 +84,8 @@ class SimulatedAnnealing(SearchingLearner):
         return self.initial_edges
 
     def _search(self, problem: Problem[Scorer], nodes: NodeNames) -> Array:
-        temperature, n_trials = self.temperature, self.n_trials
+        temperature = self.temperature
+        n_trials = self.n_trials
         if temperature == "auto":
             temperature = 1 + problem.fitness.table.weights.sum() / 10
         n_trials = 10 * max(len(problem.edges), 1) if n_trials == "auto" else int(n_trials)

@@ -98,7 +98,8 @@ class AStar(SearchingLearner):
         bounded = self.fitness in ("mdl", "bic") and not constraints.continuous.any()
         if constraints.max_parents < 2 or constraints.required or not bounded:
             return constraints.max_parents >= 2
-        n_states, total = training.table.n_states[constraints.active], training.table.weights.sum()
+        n_states = training.table.n_states[constraints.active]
+        total = training.table.weights.sum()
         cost = 0.5 * self.penalty * np.log(total)
         penalties = cost * (np.sort(n_states)[:2].prod() - 1) * (n_states - 1)
         return bool((penalties < total * np.log(n_states)).any())

@@ -81,7 +81,8 @@ class K2(SearchingLearner):
         names = training.names
         order = self._named_order(names)
         counts = Counter(order)
-        if wrong := [name for name in names if counts[name] != 1]:
+        wrong = [name for name in names if counts[name] != 1]
+        if wrong:
             raise ValueError(
                 f"order must name every node once, but has {wrong[0]!r} {counts[wrong[0]]} times."
             )

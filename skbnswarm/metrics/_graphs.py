@@ -103,7 +103,8 @@ def edge_precision_recall(learned: Any, true: Any, *, on: str = "skeleton") -> t
     >>> edge_precision_recall([("a", "b")], [("b", "a"), ("b", "c")])
     (1.0, 0.5)
     """
-    found, real = _links(learned, on), _links(true, on)
+    found = _links(learned, on)
+    real = _links(true, on)
     hits = len(found & real)
     return hits / len(found) if found else 1.0, hits / len(real) if real else 1.0
 
@@ -135,7 +136,9 @@ def _known_directions(
     graph: Any, edges: list[Edge], required: Any, forbidden: Any, tiers: Any
 ) -> list[Edge]:
     """The edges that the constraints would not allow the other way round."""
-    required, forbidden = (edge_pairs(() if own is None else own) for own in (required, forbidden))
+    required, forbidden = (
+        edge_pairs(() if listed is None else listed) for listed in (required, forbidden)
+    )
     tiers = [] if tiers is None else list(tiers)
     if any(isinstance(tier, str) for tier in tiers):
         raise ValueError(f"tiers must be a list of lists of nodes; got {tiers!r:.80}.")
@@ -153,7 +156,8 @@ def _known_directions(
     def is_barred(parent: Hashable, child: Hashable) -> bool:
         return (parent, child) in barred or rank.get(parent, -1) > rank.get(child, -1) >= 0
 
-    if wrong := [edge for edge in edges if is_barred(*edge)]:
+    wrong = [edge for edge in edges if is_barred(*edge)]
+    if wrong:
         raise ValueError(f"These edges of the graph go against the constraints: {wrong[:12]}.")
     return [(parent, child) for parent, child in edges if is_barred(child, parent)]
 
@@ -163,8 +167,8 @@ def _compelled_parents(edges: list[Edge], known: list[Edge]) -> dict[Hashable, s
     parents = _parents_of(edges)
     joined = {*edges, *((child, parent) for parent, child in edges)}
     compelled = {  # To start with, the colliders' parents.
-        child: {a for a in own if any(a != b and (a, b) not in joined for b in own)}
-        for child, own in parents.items()
+        child: {a for a in above if any(a != b and (a, b) not in joined for b in above)}
+        for child, above in parents.items()
     }
     for parent, child in known:
         compelled[child].add(parent)
@@ -182,8 +186,9 @@ def _compelled_parents(edges: list[Edge], known: list[Edge]) -> dict[Hashable, s
     changed = True
     while changed:
         changed = False
-        for child, own in parents.items():
-            if found := {parent for parent in own - compelled[child] if follows(parent, child)}:
+        for child, above in parents.items():
+            found = {parent for parent in above - compelled[child] if follows(parent, child)}
+            if found:
                 compelled[child] |= found
                 changed = True
     return compelled
