@@ -251,6 +251,7 @@ if __name__ == "__main__":
     options.add_argument("--readings", action="store_true", help="importances and intervals")
     options.add_argument("--regression", action="store_true", help="the regressor and its tables")
     options.add_argument("--no-catboost", action="store_true", help="it takes most of the time")
+    options.add_argument("--tables", nargs="*", help="only these tables")
     options.add_argument("--splits", type=int, default=1)
     options.add_argument("--cache", type=Path, help="folder that keeps the rivals' results")
     options.add_argument("--jobs", type=int, default=-1)
@@ -268,4 +269,4 @@ if __name__ == "__main__":
         diamonds(*sets["diamonds"])
         intervals()
     else:
-        worsening(sets, models, args)
+        worsening({name: sets[name] for name in args.tables or sets}, models, args)
