@@ -13,7 +13,7 @@ from .._encoding.folds import Sample
 from .._encoding.grids import recoded
 from .._encoding.training import Training
 from .._jit import Array
-from .._terms.linear import Variable, values_of
+from .._terms.linear import Variable, gap_allowance, values_of
 from .blending import Blend, HeldOut, blend
 from .candidates import candidate_variables
 from .gaussian_factors import GaussianFactors, moments_of
@@ -55,6 +55,8 @@ def weigh_with_gaussian_factors(
     if gaussian and has_numbers and len(sample.parts):
         table = recoded(training.table, training.columns, columns)
         found = candidate_variables(table, columns, training.grids, settings.directions)
+    if settings.monotone_share < 1:
+        found = [(kind, v) for kind, v in found if v.node not in settings.directions]
     factors = None
     added: Any = 0
     while found:
@@ -109,6 +111,8 @@ def _weigh(
     """The blend, the factors that it keeps, and what these add to the held-out scores."""
     kinds, variables = zip(*found)
     moments = moments_of(variables, table)
+    allowance = gap_allowance(moments.products, variables, columns, table)
+    moments = replace(moments, products=moments.products + allowance)
     orders = [rng.permutation(np.flatnonzero(np.isin(kinds, wanted))) for wanted in _NETWORKS]
     families = np.vstack([choose_families(moments, order) for order in orders if len(order)])
 

@@ -10,7 +10,7 @@ from .._counts.table import dense_counts, distinct
 from .._encoding.folds import N_FOLDS, Folds, Sample
 from .._encoding.grids import recoded
 from .._encoding.training import Training
-from .._rounds.fitting import Start, fit_rounds
+from .._rounds.fitting import KEPT_SLOPE, Start, fit_rounds
 from .._rounds.losses import LogLoss
 from .._rounds.networks import Binner, RoundSettings
 from .._rounds.tables import Tables
@@ -42,22 +42,55 @@ def fit_ensemble(
     folds = Folds.deal(training.table, training.weighting, rng)
     training = replace(training, table=folds.table, raws=())
     sample = _sample_to_score(folds, rng)
+    fits = [
+        _fit_weighted(folds, sample, training, variant, run, gaussian, rounds, n_jobs)
+        for variant in _variants(settings, rounds)
+    ]
+    _, model, histories = min(fits, key=lambda fit: fit[0])
+    return model, histories
+
+
+def _fit_weighted(
+    folds: Folds,
+    sample: Sample,
+    training: Training,
+    settings: MemberSettings,
+    run: Run,
+    gaussian: bool,
+    rounds: RoundSettings | None,
+    n_jobs: int | None,
+) -> tuple[float, ProductModel, list[History]]:
+    """The held-out loss, the model and the histories."""
+    rng = run.rngs[-1]
     # 2. Each network chooses its bins, edges and weights without one fold, and then scores it.
     fitted = _fit_networks(_jobs(folds, sample, settings, run), training, settings, run, n_jobs)
     # 3. Those scores decide how far the edges, the single columns and the Gaussians are believed.
     weighed = weigh_with_gaussian_factors(fitted, sample, training, settings, gaussian, rng)
     # 4. Rounds of tables fit what the held-out scores still leave unexplained.
-    tables = None if rounds is None else _fit_rounds(weighed, training, rounds, run, n_jobs)
+    tables, loss = (
+        (None, 0.0) if rounds is None else _fit_rounds(weighed, training, rounds, run, n_jobs)
+    )
     # 5. The networks' tables count every row.
     kept = [network for network in fitted if network.index < settings.n_networks]
     members = [weighed.blend.applied_to(network.member) for network in kept]
     model = replace(_model(members, kept, settings), gaussian=weighed.factors, rounds=tables)
-    return model, [network.history for network in kept]
+    return loss, model, [network.history for network in kept]
+
+
+def _variants(settings: MemberSettings, rounds: RoundSettings | None) -> list[MemberSettings]:
+    """Monotone tables can steepen a column's curve in some rows, but never flatten it in others.
+
+    So with monotone columns, networks that leave most of those curves to the rounds are tried too.
+    """
+    if settings.directions and rounds is not None and rounds.max_parents:
+        return [settings, replace(settings, monotone_share=KEPT_SLOPE)]
+    return [settings]
 
 
 def _fit_rounds(
     weighed: Weighed, training: Training, settings: RoundSettings, run: Run, n_jobs: int | None
-) -> Tables | None:
+) -> tuple[Tables | None, float]:
+    """The tables, if any are believed, and the mean loss of the rows that judged them."""
     scores = weighed.scores[:, weighed.sample.thinned > 0]
     sample = weighed.sample.independent()
     is_binary = len(scores) == 2
@@ -69,13 +102,15 @@ def _fit_rounds(
     told = [information(dense_counts(sample.table, [target, n]), 0, 1) for n in range(target)]
     start = Start(scores, sample.table.weights, sample.removed, sample.parts, np.sqrt(told))
     loss = LogLoss(sample.table.codes[-1])
-    terms = fit_rounds(binner, loss, start, settings, run, run.rngs[-1], n_jobs).terms
+    rounds = fit_rounds(binner, loss, start, settings, run, run.rngs[-1], n_jobs)
+    terms = rounds.terms
     if not terms:
-        return None
+        return None, rounds.unseen_loss
     if is_binary:
         terms = [term.combined(np.array([[-0.5], [0.5]])) for term in terms]
     table = recoded(training.table, training.columns, columns)
-    return Tables(columns, merge_terms(terms), [dense_counts(table, [n]) for n in range(target)])
+    tallies = [dense_counts(table, [node]) for node in range(target)]
+    return Tables(columns, merge_terms(terms), tallies), rounds.unseen_loss
 
 
 def _fit_unweighted(

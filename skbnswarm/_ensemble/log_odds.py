@@ -12,6 +12,8 @@ from .predictor import Model
 from .reasons import member_terms, row_reasons
 from .shares import class_tallies
 
+_SHRINKAGE = 5.0
+
 
 class LogOdds(Reading):
     """log P(label) − log P(versus), where both are positions among the classes."""
@@ -27,7 +29,8 @@ class LogOdds(Reading):
     def _sampling_variance(self, node: int) -> Array:
         """Of a column's centred log-odds in each member's bin, averaged over them: (n_states,).
 
-        Each bin has Woolf's variance, from its rows of the two classes.
+        Each bin has Woolf's variance, from its rows of the two classes. Weights and smoothing also
+        shrink the whole curve, by a share that falls with the root of the rows.
         """
         total = np.zeros(len(self.shares[node]))
         for index in range(len(self.model.members)):
@@ -36,7 +39,8 @@ class LogOdds(Reading):
             bins = self.model.axis(index, node).bins
             shares = np.bincount(bins, self.shares[node], len(variances))
             total += (variances * (1 - 2 * shares) + shares**2 @ variances)[bins]
-        return np.maximum(total, 0) / len(self.model.members)
+        shrinkage = _SHRINKAGE * self.decomposition.curves[node][0] / np.sqrt(counts.sum() + 1)
+        return np.maximum(total, 0) / len(self.model.members) + shrinkage**2
 
     @cached_property
     def _spreads(self) -> list[Array]:

@@ -54,6 +54,7 @@ class MemberSettings:
     max_samples: int | None = None
     max_classes: int | None = None  # whose rows a search predicts
     directions: Mapping[int, int] = field(default_factory=dict)  # +1 or -1, by monotone column
+    monotone_share: float = 1.0  # of their fitted weights, which monotone columns keep
 
     @property
     def needs_held_out(self) -> bool:
@@ -113,14 +114,14 @@ def fit_member(
 
     loss = -evaluate(fitness, graph, False) - fitness.edge_cost * graph[:, 0].sum()
     loss /= fitness.row_weights.sum()
-    weights, offsets = _by_node(fitness.node_weights, active)
+    weights, offsets = _by_node(fitness.node_weights, active, settings)
     member = replace(member, weights=weights, offsets=offsets)
     if not settings.node_weights:
         return Fitted(job.index, member, loss, progress.history)
     naive_weights = weights
     if graph[:, 0].any():
         naive = reweighted(fitness, np.zeros_like(graph))
-        naive_weights = _by_node(naive.node_weights, active)[0]
+        naive_weights = _by_node(naive.node_weights, active, settings)[0]
     member = replace(member, naive_weights=naive_weights)
     if job.sample is None or job.is_held_out is None:
         return Fitted(job.index, member, loss, progress.history)
@@ -133,11 +134,12 @@ def fit_member(
     return Fitted(job.index, member, loss, progress.history, unseen, scores)
 
 
-def _by_node(point: Array, active: Array) -> tuple[Array, Array]:
+def _by_node(point: Array, active: Array, settings: MemberSettings) -> tuple[Array, Array]:
     """A search's weights for every node, the class included, and its offsets."""
     fitted, offsets = np.split(point, [len(active) - 1])
     weights = np.full(active[-1] + 1, fitted.mean())
     weights[active] = np.append(fitted, 1)
+    weights[list(settings.directions)] *= settings.monotone_share
     return weights, offsets
 
 

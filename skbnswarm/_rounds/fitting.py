@@ -17,6 +17,7 @@ from .losses import Loss
 from .networks import Binner, Network, RoundSettings, search_network
 
 _F = np.float32
+KEPT_SLOPE = 0.25  # of a monotone column, in a start that leaves the rest to the rounds
 _STEP = 0.35  # of the way to a round's best weights
 _UNSEEN_PARTS = 3  # of 16
 _PATIENCE = 3  # rounds without a gain; one fewer before the first gain
@@ -41,6 +42,7 @@ class FittedRounds(NamedTuple):
     scores: Array  # held out, as in `Start`
     n_rounds: int
     histories: list[History]  # of every network that was searched
+    unseen_loss: float  # the mean over the rows that judged the rounds
 
 
 def fit_rounds(
@@ -58,12 +60,13 @@ def fit_rounds(
     weights = start.weights * ~is_unseen
     unseen_weights = start.weights[is_unseen]
     if not (weights.any() and unseen_weights.any() and len(settings.constraints.active)):
-        return FittedRounds([], start.scores, 0, [])
+        return FittedRounds([], start.scores, 0, [], math.inf)
     seen = np.flatnonzero(weights)
     scores = start.scores
     first_losses = loss.losses(scores)[is_unseen]
     relevance = start.relevance / (start.relevance.sum() or 1)
-    best = FittedRounds([], scores, 0, [])
+    first_loss = first_losses @ unseen_weights
+    best = FittedRounds([], scores, 0, [], first_loss / unseen_weights.sum())
     best_gain = 0.0
     patience = _PATIENCE - 1
     rounds: list[list[Network]] = []
@@ -88,11 +91,12 @@ def fit_rounds(
         gains = first_losses - loss.losses(scores)[is_unseen]
         gain = gains @ unseen_weights
         spread = (gains - gain / unseen_weights.sum()) ** 2 * start.removed[is_unseen]
-        if gain > best_gain + _LEAST_GAIN * abs(first_losses @ unseen_weights - best_gain):
+        if gain > best_gain + _LEAST_GAIN * abs(first_loss - best_gain):
             best_gain = gain
             patience = _PATIENCE + len(rounds) - best.n_rounds
             if gain > dispersion + _LEAST_Z * math.sqrt(spread @ unseen_weights**2):
-                best = FittedRounds(terms, scores, len(rounds), best.histories)
+                mean_loss = (first_loss - gain) / unseen_weights.sum()
+                best = FittedRounds(terms, scores, len(rounds), best.histories, mean_loss)
                 patience = _PATIENCE
     if is_long:
         return best

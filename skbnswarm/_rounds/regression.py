@@ -15,7 +15,7 @@ from .._jit import Array
 from .._search.progress import History, Run
 from .._terms.linear import Coinciding, find_coinciding
 from .._terms.term import Axis, Term, merge_terms
-from .fitting import Start, fit_rounds
+from .fitting import KEPT_SLOPE, Start, fit_rounds
 from .losses import ScaleLoss, SquaredLoss
 from .model import N_QUANTILES, Noise, RegressionModel
 from .networks import Binner, RoundSettings
@@ -24,7 +24,6 @@ from .tables import Tables
 
 _TAIL = 0.02  # of the distinct targets, at each end, which may be wild
 _WILD = 4  # times as far from the median as the next target
-_KEPT_SLOPE = 0.25
 _PREDICTION_BINS = 64
 _NOISE_ROUNDS = 8
 _NOISE_STRENGTH = 20.0  # rows
@@ -57,7 +56,7 @@ def fit_regression(
         )
         for line in _starts(ridge, table, settings)
     ]
-    ridge, rounds = min(fits, key=lambda fit: loss.losses(fit[1].scores) @ table.weights)
+    ridge, rounds = min(fits, key=lambda fit: fit[1].unseen_loss)
     # 4. Learn how large the held-out residuals are, and where.
     predictions = mean + scale * rounds.scores[0]
     noise = _fit_noise(table, columns, raw_targets, predictions, start, settings, run)
@@ -124,7 +123,7 @@ def _starts(ridge: Ridge, table: Table, settings: RoundSettings) -> Iterator[Rid
     yield ridge
     is_monotone = np.array([variable.node in settings.directions for variable in ridge.variables])
     if is_monotone.any() and settings.n_rounds and settings.max_parents:
-        removed = (1 - _KEPT_SLOPE) * ridge.slopes * is_monotone
+        removed = (1 - KEPT_SLOPE) * ridge.slopes * is_monotone
         lost = sum(slope * v.of(table.codes) for v, slope in zip(ridge.variables, removed) if slope)
         yield ridge._replace(slopes=ridge.slopes - removed, scores=ridge.scores - lost)
 

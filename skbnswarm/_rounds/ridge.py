@@ -10,7 +10,7 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._encoding.grids import Grid
 from .._jit import Array
-from .._terms.linear import Variable, values_of
+from .._terms.linear import Variable, gap_allowance, values_of
 from .._terms.readings import ReadingLimits, is_monotone, standardised_readings
 
 _PENALTIES = np.geomspace(0.01, 1e5, 22)
@@ -44,6 +44,7 @@ def fit_ridge(
         weighted = values * table.weights[rows]
         products += weighted @ values.T
         sums += weighted @ targets[rows]
+    products += gap_allowance(products, variables, columns, table)
     total = table.weights.sum()
     left_out = removed * table.weights
     while variables:

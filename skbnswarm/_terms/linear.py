@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._jit import Array
 
+_LEAST_GAP_SHARE = 0.05
 _OPPOSED = -0.8  # Two curves cancel if their correlation over the rows is below this,
 _LEAST_SIZE = 0.2  # and the smaller has this standard deviation, in the units of the slopes.
 
@@ -42,6 +44,24 @@ def values_of(variables: Sequence[Variable], codes: Array) -> Array:
         by_state[:, :-1] = [variable.values for variable in of_node]
         by_state.take(codes[node], axis=1, out=values[places[0] : places[-1] + 1], mode="clip")
     return values
+
+
+def gap_allowance(
+    products: Array, variables: Sequence[Variable], columns: Sequence[Column], table: Table
+) -> Array:
+    """What the variables' products gain, relative to the rest, if rare gaps become a bit commoner.
+
+    A gap reads as the mean. Unless the rows show what that does, two columns that nearly coincide
+    get huge slopes of opposite sign, and a gap in one leaves the other's uncancelled.
+    """
+    nodes = np.array([variable.node for variable in variables])
+    allowance = np.zeros_like(products)
+    for node in np.unique(nodes).tolist():
+        if columns[node].gap:
+            tally = dense_counts(table, [node])
+            block = np.ix_(nodes == node, nodes == node)
+            allowance[block] = max(_LEAST_GAP_SHARE - tally[-1] / tally.sum(), 0) * products[block]
+    return allowance
 
 
 class Coinciding(NamedTuple):

@@ -11,6 +11,7 @@ from skbnswarm import (
     AODEClassifier,
     NaiveBayesClassifier,
     OSIBayesClassifier,
+    OSIBayesRegressor,
     PSOBayesClassifier,
     TANClassifier,
 )
@@ -163,3 +164,15 @@ def test_other_libraries_ways_of_passing_rows():
     expected = model.predict_proba(X)
     model.feature_names_in_ = None  # as shap does
     assert_allclose(model.predict_proba(X.to_numpy()), expected)
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+@pytest.mark.parametrize("kind", [OSIBayesClassifier, OSIBayesRegressor])
+def test_a_rare_gap_in_one_of_two_coinciding_columns_leaves_the_other_sane(kind):
+    rng = np.random.default_rng(0)
+    size, oval = rng.normal(size=(2, 4000))
+    X = pd.DataFrame({"x": size + oval / 30, "y": size - oval / 30})
+    X.loc[np.argsort(np.abs(size))[:2], "x"] = np.nan
+    model = kind(random_state=0).fit(X, rng.random(4000) < expit(2 * oval))
+    scores = getattr(model, "decision_function", model.predict)(X.assign(x=np.nan))
+    assert scores.std() < 0.5
