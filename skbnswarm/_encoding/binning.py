@@ -19,6 +19,7 @@ _ROWS_PER_CELL = 10
 _ROWS_PER_CLASS_CELL = 16
 _RARE_ROWS = 20  # A bin with fewer rows is rare, unless they are `_RARE_SHARE` of a short table.
 _RARE_SHARE = 0.02
+_TAIL_RANKS = np.array([1, 2, 3, 5, 8, 13])
 _MOST_SPECIAL = 4  # codes in one column
 _LEAST_SPECIAL_SHARE = 0.005
 _STANDS_OUT = 8  # times the weight of the values around it, or times their spacing
@@ -112,13 +113,15 @@ class Spread:
             boundaries = np.delete(boundaries, dropped)
         return boundaries
 
-    def grid(self) -> Array:
+    def grid(self, fine_tails: bool = False) -> Array:
         """Every boundary; or, among too many, some spaced by weight and some by rank."""
         n_boundaries = len(self.values) - 1
         if n_boundaries <= _GRID:
             return np.arange(n_boundaries)
         by_rank = np.linspace(0, n_boundaries - 1, _GRID // 4).astype(np.int64)
         fixed = np.append(by_rank, self.around_special())
+        if fine_tails:  # In a skewed column, the few furthest values differ the most.
+            fixed = np.concatenate([fixed, _TAIL_RANKS, n_boundaries - 1 - _TAIL_RANKS])
         return np.union1d(self.quantiles(_GRID - len(fixed)), fixed)
 
     def coarsened(self, boundaries: Array) -> "Spread":

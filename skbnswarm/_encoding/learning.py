@@ -208,7 +208,7 @@ def _learn_bins(
         kept = np.union1d(spread.quantiles(n_bins), spread.around_special())
         kept = spread.without_rare_bins(kept, fewest)
         return replace(blank, cuts=spread.cuts(kept, blank.unit), medians=spread.medians(kept))
-    boundaries = spread.grid()
+    boundaries = spread.grid(fine_tails=settings.target == "number")
     cells = spread.coarsened(boundaries)
     column = replace(blank, cuts=spread.cuts(boundaries, blank.unit), medians=cells.values)
     return Grid(column, cells, settings.binning, n_bins, fewest)

@@ -34,6 +34,7 @@ _TWINS_AGREE = 0.5
 _TWINNED_WITH_TARGET = 0.05
 _TWINNED_WITHOUT = 0.3
 _COARSE_BINS = 4
+_FEWEST_TRIMMED = 30  # rows in a class
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def weigh_rows(encoded: Encoded, choice: str, groups: Array | None, find_twins: 
         return Weighed(rows, weights, Weighting())
 
     labels = labels[kept]
+    if encoded.target is not None and not are_counts:
+        weights = _trimmed(weights, labels)
     correlation = 0.0 if groups is None else _correlation(encoded, kept, groups)
     # Kish's design effect: how much of the user's weight moves together with a row's.
     together = factors[labels] if are_counts else weights
@@ -104,6 +107,23 @@ def weigh_rows(encoded: Encoded, choice: str, groups: Array | None, find_twins: 
     weights = np.maximum(weights, 1e-30)
     whole_rows = groups is not None or not (are_counts or (weights == 1).all())
     return Weighed(rows, weights, Weighting(kind, whole_rows, class_weights, groups, correlation))
+
+
+def _trimmed(weights: Array, labels: Array) -> Array:
+    """With no row holding more than n^(-2/3) of the weight of a class of n rows.
+
+    One huge weight would leave a single effective row. Each class keeps its total.
+    """
+    sizes = np.maximum(np.bincount(labels), 1)
+    most_shares = np.where(sizes < _FEWEST_TRIMMED, 1, sizes ** (-2 / 3))
+    totals = np.bincount(labels, weights)
+    trimmed = weights
+    for _ in range(30):
+        caps = (most_shares * np.bincount(labels, trimmed))[labels]
+        if (trimmed <= 1.001 * caps).all():
+            break
+        trimmed = np.minimum(trimmed, caps)
+    return trimmed * (totals[labels] / np.bincount(labels, trimmed)[labels])
 
 
 def _merge_copies(

@@ -18,9 +18,13 @@ _FEWEST_EXPECTED = 2  # of them in the second commonest class. Slopes on fewer w
 
 
 def candidate_variables(
-    table: Table, columns: Sequence[Column], grids: Mapping[int, Grid], monotone: Container[int]
+    table: Table,
+    choosing: Table,
+    columns: Sequence[Column],
+    grids: Mapping[int, Grid],
+    monotone: Container[int],
 ) -> list[tuple[str, Variable]]:
-    """With their kinds. Among too many, those whose mean differs most between the classes."""
+    """With their kinds. Among too many, those that differ most by class in ``choosing``."""
     target = len(columns) - 1
     class_counts = dense_counts(table, [target])
     fewest = max(_FEWEST_ROWS, _FEWEST_EXPECTED * class_counts.sum() / np.sort(class_counts)[-2])
@@ -29,8 +33,8 @@ def candidate_variables(
     found = []
     between_classes = []
     for node in range(target):
-        counts = dense_counts(table, [target, node])
-        tally = counts.sum(axis=0)
+        counts = dense_counts(choosing, [target, node])
+        tally = dense_counts(table, [node])
         sizes = counts.sum(axis=1) + 1
         grid = None if node in monotone else grids.get(node)
         for kind, values in standardised_readings(columns[node], tally, grid, limits):

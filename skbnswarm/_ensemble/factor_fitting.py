@@ -13,9 +13,9 @@ from .._encoding.folds import Sample
 from .._encoding.grids import recoded
 from .._encoding.training import Training
 from .._jit import Array
-from .._terms.linear import Variable, gap_allowance, values_of
+from .._terms.linear import Variable, coinciding_with_rare_gaps, values_of
 from .blending import Blend, HeldOut, blend
-from .candidates import candidate_variables
+from .candidates import MOST_VARIABLES, candidate_variables
 from .gaussian_factors import GaussianFactors, moments_of
 from .member_fitting import Fitted, MemberSettings
 from .regressions import Regressions, choose_families
@@ -54,13 +54,20 @@ def weigh_with_gaussian_factors(
     found = []
     if gaussian and has_numbers and len(sample.parts):
         table = recoded(training.table, training.columns, columns)
-        found = candidate_variables(table, columns, training.grids, settings.directions)
+        choosing = sample.take(np.flatnonzero(sample.parts % 2 == 0)).table
+        found = candidate_variables(table, choosing, columns, training.grids, settings.directions)
+    were_chosen = len(found) == MOST_VARIABLES
+    if found:
+        unsafe = coinciding_with_rare_gaps([variable for _, variable in found], columns, table)
+        found = [(kind, variable) for kind, variable in found if variable.node not in unsafe]
     if settings.monotone_share < 1:
         found = [(kind, v) for kind, v in found if v.node not in settings.directions]
     factors = None
     added: Any = 0
     while found:
-        result, factors, added = _weigh(found, scores, sample, table, columns, settings, rng)
+        result, factors, added = _weigh(
+            found, were_chosen, scores, sample, table, columns, settings, rng
+        )
         if factors is None or not factors.runs_backwards().any():
             break
         # Left out, and not just silenced, so that the other slopes can make up for them.
@@ -101,6 +108,7 @@ def _held_out(scores: Array, sample: Table, everything: Table) -> HeldOut:
 
 def _weigh(
     found: Sequence[tuple[str, Variable]],
+    were_chosen: bool,
     network_scores: Array,
     sample: Sample,
     table: Table,
@@ -111,14 +119,15 @@ def _weigh(
     """The blend, the factors that it keeps, and what these add to the held-out scores."""
     kinds, variables = zip(*found)
     moments = moments_of(variables, table)
-    allowance = gap_allowance(moments.products, variables, columns, table)
-    moments = replace(moments, products=moments.products + allowance)
     orders = [rng.permutation(np.flatnonzero(np.isin(kinds, wanted))) for wanted in _NETWORKS]
     families = np.vstack([choose_families(moments, order) for order in orders if len(order)])
 
     n_classes = int(table.n_states[-1])
     most = max(_WEIGHED_CELLS // (len(families) * n_classes), _FEWEST_WEIGHED_ROWS)
-    rows = rng.permutation(len(sample.parts))[:most]
+    rows = rng.permutation(len(sample.parts))
+    if were_chosen:  # The even parts chose the variables, and so cannot judge them.
+        rows = rows[sample.parts[rows] % 2 == 1]
+    rows = rows[:most]
     folds = sample.parts % _GAUSSIAN_FOLDS
     rows = rows[np.argsort(folds[rows], kind="stable")]
     weighed = sample.take(rows)

@@ -34,7 +34,10 @@ def fit_ensemble(
     rounds: RoundSettings | None,
     n_jobs: int | None,
 ) -> tuple[ProductModel, list[History]]:
-    """The model, and the history of each network's search. ``run`` has a spare generator."""
+    """The model, and the history of each network's search.
+
+    ``run`` has a random generator for each network, and a last one for the steps that they share.
+    """
     if not (settings.node_weights and training.table.codes[-1].std() > 0):
         return _fit_unweighted(training, settings, run, n_jobs)
     rng = run.rngs[-1]
@@ -121,7 +124,7 @@ def _fit_unweighted(
     folds = None
     if training.weighting.whole_rows:
         folds = Folds.deal(training.table, training.weighting, run.rngs[-1])
-    elif settings.make_swarm or settings.needs_held_out or training.table.weights.min() < 1:
+    elif settings.make_swarm or settings.needs_loo or training.table.weights.min() < 1:
         training = replace(training, table=distinct(training.table))
     jobs = [Job(index, run.rngs[index], folds) for index in range(settings.n_networks)]
     fitted = _fit_networks(jobs, training, settings, run, n_jobs)

@@ -12,7 +12,7 @@ from .predictor import Model
 from .reasons import member_terms, row_reasons
 from .shares import class_tallies
 
-_SHRINKAGE = 5.0
+_ALLOWANCE = 5.0
 
 
 class LogOdds(Reading):
@@ -30,7 +30,7 @@ class LogOdds(Reading):
         """Of a column's centred log-odds in each member's bin, averaged over them: (n_states,).
 
         Each bin has Woolf's variance, from its rows of the two classes. Weights and smoothing also
-        shrink the whole curve, by a share that falls with the root of the rows.
+        vary, and shrink the whole curve, by shares that fall with the root of the rows.
         """
         total = np.zeros(len(self.shares[node]))
         for index in range(len(self.model.members)):
@@ -39,8 +39,9 @@ class LogOdds(Reading):
             bins = self.model.axis(index, node).bins
             shares = np.bincount(bins, self.shares[node], len(variances))
             total += (variances * (1 - 2 * shares) + shares**2 @ variances)[bins]
-        shrinkage = _SHRINKAGE * self.decomposition.curves[node][0] / np.sqrt(counts.sum() + 1)
-        return np.maximum(total, 0) / len(self.model.members) + shrinkage**2
+        allowance = _ALLOWANCE / np.sqrt(counts.sum() + 1)
+        variances = (1 + min(2 * allowance, 0.5)) * np.maximum(total, 0) / len(self.model.members)
+        return variances + (allowance * self.decomposition.curves[node][0]) ** 2
 
     @cached_property
     def _spreads(self) -> list[Array]:

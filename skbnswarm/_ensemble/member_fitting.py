@@ -57,7 +57,7 @@ class MemberSettings:
     monotone_share: float = 1.0  # of their fitted weights, which monotone columns keep
 
     @property
-    def needs_held_out(self) -> bool:
+    def needs_loo(self) -> bool:
         return self.node_weights or self.n_networks > 1
 
 
@@ -108,7 +108,7 @@ def fit_member(
     member = count_member(
         columns, families, everything, everything.n_states[-1], settings.n_networks, RARE_ROWS
     )
-    fitness = fitter.weigh(graph) if settings.needs_held_out else None
+    fitness = fitter.weigh(graph) if settings.needs_loo else None
     if fitness is None:
         return Fitted(job.index, member, math.inf, progress.history)
 
@@ -202,7 +202,7 @@ def _prior_loss(table: Table) -> float:
 
 
 class _MemberFitter:
-    """Works on the active columns and the class."""
+    """Works on the active columns and the class. ``loo`` is the leave-one-out fitness."""
 
     def __init__(
         self,
@@ -226,7 +226,7 @@ class _MemberFitter:
             # A row costs a score per class, and edges that part some classes serve the rest too.
             self.searched = thin(_some_classes(table, most, rng), settings.max_samples, rng)
         self.relevance = np.zeros((self.n_nodes, self.n_nodes))
-        self.held_out: RowFitness | None = None
+        self.loo: RowFitness | None = None
         cells = (
             MAX_TABLE_CELLS if settings.make_swarm is None else MAX_SEARCH_CELLS
         ) / self.n_classes
@@ -254,35 +254,35 @@ class _MemberFitter:
             gain = sum(gains[child, above].sum() for child, above in enumerate(parent_lists(graph)))
             progress.history.append((1, gain, 1, time.time() - progress.budget.started))
             return graph
-        weighted = settings.node_weights and fitness is self.held_out
+        weighted = settings.node_weights and fitness is self.loo
         if weighted:
             fitness = self.weigh(graph) or fitness
         problem = Problem(fitness, self.rules, self._edges(graph), graph, self.rng, progress)
         swarm = settings.make_swarm(problem)
-        if self.held_out is not None and settings.tol:
+        if self.loo is not None and settings.tol:
             progress.limit(tolerance=settings.tol)
-            least_loss = settings.tol * _prior_loss(self.held_out.blocks.table)
+            least_loss = settings.tol * _prior_loss(self.loo.blocks.table)
             swarm = _UntilSure(swarm, progress, least_loss)
         local_search = flip_all if settings.local_search else None
         graph, fitness = iterating.search(problem, swarm, local_search, weighted)
         if weighted:
-            self.held_out = fitness
-        if self.held_out is not None and self.searched is not self.table:
-            weights = self.held_out.node_weights
-            self.held_out = self._row_fitness(self.table, graph)
-            if self.held_out is not None:
-                self.held_out.node_weights[: self.n_nodes] = weights[: self.n_nodes]
+            self.loo = fitness
+        if self.loo is not None and self.searched is not self.table:
+            weights = self.loo.node_weights
+            self.loo = self._row_fitness(self.table, graph)
+            if self.loo is not None:
+                self.loo.node_weights[: self.n_nodes] = weights[: self.n_nodes]
         return graph
 
     def weigh(self, graph: Array) -> RowFitness | None:
         """The graph's leave-one-out scores, with the weights refitted if there are to be any."""
-        if self.held_out is None:
-            self.held_out = self._row_fitness(self.table, graph)
-        if self.held_out is not None and self.settings.node_weights:
-            self.held_out = reweighted(self.held_out, graph)
-        elif self.held_out is not None:
-            evaluate(self.held_out, graph, True)
-        return self.held_out
+        if self.loo is None:
+            self.loo = self._row_fitness(self.table, graph)
+        if self.loo is not None and self.settings.node_weights:
+            self.loo = reweighted(self.loo, graph)
+        elif self.loo is not None:
+            evaluate(self.loo, graph, True)
+        return self.loo
 
     def _scorer(self, name: str, **options: Any) -> Scorer:
         table = unit_rows(self.table, 4 * len(self.table.weights))
@@ -318,11 +318,11 @@ class _MemberFitter:
         if name in _SCORES:
             return self._scorer(_SCORES[name])
         if name == "err":
-            return self._row_fitness(self.searched, start, held_out=False)
-        self.held_out = self._row_fitness(self.searched, start)
-        return self.held_out
+            return self._row_fitness(self.searched, start, leave_out=False)
+        self.loo = self._row_fitness(self.searched, start)
+        return self.loo
 
-    def _row_fitness(self, table: Table, graph: Array, held_out: bool = True) -> RowFitness | None:
+    def _row_fitness(self, table: Table, graph: Array, leave_out: bool = True) -> RowFitness | None:
         """None if there is nothing to predict, nothing to predict it from, or no time."""
         if self.n_classes < 2 or not self.n_nodes:
             return None
@@ -331,7 +331,7 @@ class _MemberFitter:
         table = take_rows(table, order, table.weights[order])
         cells = _largest_table(self.rules, graph, self.settings.make_swarm is not None)
         blocks = make_blocks(
-            table, self.relevance, self.settings.smoothing, held_out, self.whole_rows, cells
+            table, self.relevance, self.settings.smoothing, leave_out, self.whole_rows, cells
         )
         return make_row_fitness(blocks, graph, self.progress.batches)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from .._encoding.columns import Column
+from .._encoding.columns import Bins, Column
 from .._encoding.continuous import Continuous, numbers_of
 from .._encoding.frames import as_table, encode, is_frame, raw_columns, row_index
 from .._encoding.panels import Clock, read_panel
@@ -302,7 +302,8 @@ class BayesianNetwork(PickledByPublicName):
         -------
         Series
             The outcome under the ``first`` value and the ``second``; their ``difference``, the
-            second less the first; and their ``ratio``, the second over the first.
+            second less the first; and their ``ratio``, the second over the first. For a number
+            that was cut into bins, its name says which bin's probability these are.
 
         Examples
         --------
@@ -324,7 +325,12 @@ class BayesianNetwork(PickledByPublicName):
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = np.divide(second, first)
         found = {"first": first, "second": second, "difference": second - first, "ratio": ratio}
-        return _with_error(pd.Series(found, name=self.nodes[target]), error)
+        name = self.nodes[target]
+        column = self._coded.columns[target]
+        if state is None and isinstance(column, Bins) and target not in self._coded.continuous:
+            # Under a number's own name, a probability would read as a mean.
+            name = f"P({name} = {column.states[len(column.medians) - 1]})"
+        return _with_error(pd.Series(found, name=name), error)
 
     def markov_blanket(self, node: Node) -> list[str]:
         """List the nodes that, once known, make all the others irrelevant to this one.

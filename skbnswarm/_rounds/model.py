@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._encoding.columns import Bins, Column
 from .._jit import Array
+from .._terms.decomposition import Decomposition
 from .._terms.linear import Coinciding
 from .._terms.model import TermModel
 from .._terms.predictor import Predictor
@@ -57,7 +59,8 @@ class RegressionModel(Predictor):
     def interval(self, codes: Array, level: float) -> tuple[Array, Array]:
         """The ends of a range that holds this share of the targets of such rows."""
         predictions = self.predict(codes)
-        fitted_codes = self.views.recode(self.edited.masked(codes) if self.edits else codes, 0)
+        masked = self.edited.masked(codes) if self.edits else codes
+        fitted_codes = self.views.recode(masked, 0)
         all_codes = np.vstack([fitted_codes, fitted_codes[:1]])
         predicted: Any = self.noise.log_scale.columns[-1]
         predicted.encode_numbers(predictions, all_codes[-1])
@@ -67,7 +70,13 @@ class RegressionModel(Predictor):
         low, high = np.interp(
             [tail, 1 - tail], np.linspace(0, 1, N_QUANTILES), self.noise.quantiles
         )
-        ends = predictions + np.outer([min(low, 0), max(high, 0)], scales)
+        reaches = np.outer([max(-low, 0), max(high, 0)], scales)
+        is_unknown = ~self.is_known(masked)
+        if is_unknown.any():
+            # What such a column would have told is now part of the error.
+            lost = ndtri(0.5 + level / 2) * np.sqrt(self._fitted_variances @ is_unknown)
+            reaches = np.hypot(reaches, lost)
+        ends = predictions + reaches * [[-1], [1]]
         lower, upper = np.maximum(ends, self.noise.floor)
         return lower, upper
 
@@ -89,6 +98,11 @@ class RegressionModel(Predictor):
 
     def _fitted_coinciding(self) -> list[Coinciding]:
         return self._on_states(self.groups, 0)
+
+    @cached_property
+    def _fitted_variances(self) -> Array:
+        """By column, before any edit."""
+        return Decomposition(self._fitted_terms(), self.shares).variances
 
     @cached_property
     def _averaged(self) -> TermModel:

@@ -9,7 +9,7 @@ import numpy as np
 from .._counts.table import Table
 from .._encoding.binning import Spread
 from .._encoding.columns import Bins, Column
-from .._encoding.folds import Folds
+from .._encoding.folds import Folds, Sample
 from .._encoding.training import Training
 from .._jit import Array
 from .._search.progress import History, Run
@@ -24,6 +24,7 @@ from .tables import Tables
 
 _TAIL = 0.02  # of the distinct targets, at each end, which may be wild
 _WILD = 4  # times as far from the median as the next target
+_MOST_UNEXPLAINED = 0.9  # of their variance, for far targets to count as predictable
 _PREDICTION_BINS = 64
 _NOISE_ROUNDS = 8
 _NOISE_STRENGTH = 20.0  # rows
@@ -38,7 +39,7 @@ def fit_regression(
     # 1. Deal the rows into parts, some of which will judge the rounds.
     sample = Folds.deal(training.table, training.weighting, rng).sample(None, rng).independent()
     table = sample.table._replace(numbers=None)
-    raw_targets = _tamed(sample.table.numbers.values[0], training.names[-1])
+    raw_targets = _tamed(sample, training)
     mean, scale, targets = _standardised(raw_targets, table.weights)
     # 2. Start from ridge regression, with each row's leave-one-out prediction.
     ridge = fit_ridge(table, columns, training.grids, targets, sample.removed, settings.directions)
@@ -79,11 +80,33 @@ def fit_regression(
     return model, rounds.histories
 
 
-def _tamed(targets: Array, name: str) -> Array:
-    """With any few targets that lie far beyond all the others moved back to the last of those.
+def _tamed(sample: Sample, training: Training) -> Array:
+    """The targets, with any few wild ones moved back, unless the columns can predict them.
 
     Under squared loss one of them would outweigh every other row.
     """
+    targets = sample.table.numbers.values[0]
+    tamed = _without_far_values(targets)
+    wild = targets[tamed != targets]
+    if not len(wild):
+        return targets
+    table = sample.table._replace(numbers=None)
+    for probe in np.sign(targets - tamed), targets:
+        probe = _standardised(probe, table.weights)[2]
+        fit = fit_ridge(table, training.columns[:-1], training.grids, probe, sample.removed, {})
+        if np.average((probe - fit.scores) ** 2, weights=table.weights) < _MOST_UNEXPLAINED:
+            return targets
+    warnings.warn(
+        f"{len(wild):,} values of the target {training.names[-1]!r}, such as {wild[0]:g}, lie far "
+        f"beyond all the others, which run from {tamed.min():g} to {tamed.max():g}, and no column "
+        "predicts them. They count as the nearer of those ends.",
+        stacklevel=4,
+    )
+    return tamed
+
+
+def _without_far_values(targets: Array) -> Array:
+    """With any few that lie far beyond all the others moved back to the last of those."""
     values = np.unique(targets)
     n_tail = min(int(_TAIL * len(targets)) + 1, len(values) // 5)
     if not n_tail:
@@ -94,16 +117,7 @@ def _tamed(targets: Array, name: str) -> Array:
         distances = side[-n_tail - 1 :] / 2 - side[n_tail] / 2
         jumps = np.flatnonzero(distances[1:] / _WILD > distances[:-1])
         ends.append(side[jumps[0] - n_tail - 1] if len(jumps) else side[-1])
-    tamed = np.clip(targets, -ends[1], ends[0])
-    wild = targets[tamed != targets]
-    if len(wild):
-        warnings.warn(
-            f"{len(wild):,} values of the target {name!r}, such as {wild[0]:g}, lie far beyond all "
-            f"the others, which run from {-ends[1]:g} to {ends[0]:g}. They count as the nearer of "
-            "those ends. If they are real, consider predicting the target's logarithm.",
-            stacklevel=4,
-        )
-    return tamed
+    return np.clip(targets, -ends[1], ends[0])
 
 
 def _standardised(targets: Array, weights: Array) -> tuple[float, float, Array]:

@@ -10,12 +10,12 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._encoding.grids import Grid
 from .._jit import Array
-from .._terms.linear import Variable, gap_allowance, values_of
+from .._terms.linear import Variable, coinciding_with_rare_gaps, values_of
 from .._terms.readings import ReadingLimits, is_monotone, standardised_readings
 
 _PENALTIES = np.geomspace(0.01, 1e5, 22)
 _MOST_VARIABLES = 400
-_LIMITS = ReadingLimits(fewest_rows=3, most_indicators=64, tail_rows=1)
+_LIMITS = ReadingLimits(fewest_rows=3, most_indicators=64, tail_rows=0.5, unclipped=True)
 _BEND_SCALE = 0.4  # A bend is penalised more than a slope.
 _CELLS_PER_PASS = 2**21
 _MOST_JUDGING_ROWS = 10_000
@@ -38,19 +38,23 @@ def fit_ridge(
 ) -> Ridge:
     """For ``targets`` of mean 0. ``removed`` is the share of a row's weight that is left out."""
     variables = _variables(table, columns, grids, targets, directions)
+    were_chosen = len(variables) == _MOST_VARIABLES
+    unsafe = coinciding_with_rare_gaps(variables, columns, table)
+    variables = [variable for variable in variables if variable.node not in unsafe]
     products = np.zeros((len(variables), len(variables)))
     sums = np.zeros(len(variables))
     for rows, values in _in_passes(variables, table.codes):
         weighted = values * table.weights[rows]
         products += weighted @ values.T
         sums += weighted @ targets[rows]
-    products += gap_allowance(products, variables, columns, table)
     total = table.weights.sum()
     left_out = removed * table.weights
+    # Where the even rows chose the variables, only the odd ones can judge them.
+    some = np.arange(len(targets))[1::2] if were_chosen else np.arange(len(targets))
+    some = some[:: 1 + len(some) // _MOST_JUDGING_ROWS]
     while variables:
         eigenvalues, vectors = np.linalg.eigh(products)
         fits = _Fits(variables, np.maximum(eigenvalues, 0), vectors, vectors.T @ sums, total)
-        some = slice(None, None, -(-len(targets) // _MOST_JUDGING_ROWS))
         errors = fits.errors(_PENALTIES, table.codes[:, some], targets[some], left_out[some])
         penalty = _PENALTIES[np.argmin(errors**2 @ table.weights[some])]
         slopes = vectors @ (fits.sums / (fits.eigenvalues + penalty))
@@ -101,8 +105,8 @@ def _variables(
     targets: Array,
     directions: Mapping[int, int],
 ) -> list[Variable]:
-    """Among too many, those that are most correlated with the target."""
-    weighted = table._replace(weights=table.weights * targets)
+    """Among too many, those that are most correlated with the target in the even rows."""
+    weighted = table._replace(weights=table.weights * targets * (np.arange(len(targets)) % 2 == 0))
     found = []
     covariances = []
     for node, column in enumerate(columns):

@@ -15,7 +15,9 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._jit import Array
 
-_LEAST_GAP_SHARE = 0.05
+_RARE_GAPS = 0.02  # of the rows
+_COINCIDENT = 0.95  # a correlation
+_MOST_CORRELATED_ROWS = 5000
 _OPPOSED = -0.8  # Two curves cancel if their correlation over the rows is below this,
 _LEAST_SIZE = 0.2  # and the smaller has this standard deviation, in the units of the slopes.
 
@@ -46,22 +48,33 @@ def values_of(variables: Sequence[Variable], codes: Array) -> Array:
     return values
 
 
-def gap_allowance(
-    products: Array, variables: Sequence[Variable], columns: Sequence[Column], table: Table
-) -> Array:
-    """What the variables' products gain, relative to the rest, if rare gaps become a bit commoner.
+def coinciding_with_rare_gaps(
+    variables: Sequence[Variable], columns: Sequence[Column], table: Table
+) -> set[int]:
+    """The columns that a linear model must leave out, since others nearly coincide with them.
 
-    A gap reads as the mean. Unless the rows show what that does, two columns that nearly coincide
-    get huge slopes of opposite sign, and a gap in one leaves the other's uncancelled.
+    A gap reads as the mean. Unless the rows show what that does, such columns get huge slopes of
+    opposite sign, and a gap in one leaves the others' uncancelled.
     """
-    nodes = np.array([variable.node for variable in variables])
-    allowance = np.zeros_like(products)
-    for node in np.unique(nodes).tolist():
-        if columns[node].gap:
-            tally = dense_counts(table, [node])
-            block = np.ix_(nodes == node, nodes == node)
-            allowance[block] = max(_LEAST_GAP_SHARE - tally[-1] / tally.sum(), 0) * products[block]
-    return allowance
+    nodes = np.array([variable.node for variable in variables], dtype=np.int64)
+    rows = slice(None, None, 1 + len(table.weights) // _MOST_CORRELATED_ROWS)
+    with_rare_gaps = [
+        node
+        for node in np.unique(nodes).tolist()
+        if columns[node].gap and dense_counts(table, [node])[-1] < _RARE_GAPS * table.weights.sum()
+    ]
+    left_out: set[int] = set()
+    if not with_rare_gaps:
+        return left_out
+    values = values_of(variables, table.codes[:, rows])
+    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
+    for node in with_rare_gaps:
+        # Gaps that fall in the same rows of two columns are no sign that their values coincide.
+        is_known = table.codes[node, rows] < columns[node].n_states - 1
+        others = values[~np.isin(nodes, [node, *left_out])]
+        if np.abs(others @ (values[nodes == node] * is_known).T).max(initial=0) > _COINCIDENT:
+            left_out.add(node)
+    return left_out
 
 
 class Coinciding(NamedTuple):

@@ -17,6 +17,7 @@ class ReadingLimits(NamedTuple):
     fewest_rows: float  # for a state to get an indicator
     most_indicators: int  # in one column
     tail_rows: float  # Among so many at each end of a column, no reading rises further.
+    unclipped: bool = False  # whether a value with a far tail is also read as it is
 
 
 def standardised_readings(
@@ -50,7 +51,7 @@ def _readings(
         special = np.searchsorted(column.cuts, codes)
         flagged = np.append(special, np.arange(n_bins, len(tally)))
         if tally[:n_bins].sum() > 1e-9 * tally.sum():
-            yield from _scales(column.medians, tally[:n_bins], special, limits.tail_rows)
+            yield from _scales(column.medians, tally[:n_bins], special, limits)
     # The other indicators together would single out the rare states, unless these read as unknown.
     is_rare = tally < limits.fewest_rows
     is_rare &= tally[is_rare].sum() < limits.fewest_rows
@@ -59,13 +60,13 @@ def _readings(
 
 
 def _scales(
-    medians: Array, tally: Array, special: Array, tail_rows: float
+    medians: Array, tally: Array, special: Array, limits: ReadingLimits
 ) -> Iterator[tuple[str, Array]]:
     """A number's value, normal score and extremeness."""
     total = tally.sum()
-    tail = min(tail_rows / total, 0.25)
+    tail = min(limits.tail_rows / total, 0.25)
     ranks = (np.cumsum(tally) - tally / 2) / total
-    is_usual = np.isfinite(medians) & (np.abs(ranks - 0.5) <= 0.5 - tail) & (tally > 0)
+    is_usual = np.isfinite(medians) & (np.abs(ranks - 0.5) <= 0.5 - tail + 1e-12) & (tally > 0)
     is_usual[special] = False
     if not is_usual.any():
         return
@@ -76,6 +77,9 @@ def _scales(
     values = np.clip(medians / 8, max(usual[0], low - reach), min(usual[-1], high + reach))
     ranks = np.clip(ranks, tail / 2, 1 - tail / 2)
     yield "value", (values - values[0]) / (np.ptp(values) or 1)
+    if limits.unclipped and (usual[0] < low - reach or usual[-1] > high + reach):
+        whole = np.clip(medians / 8, usual[0], usual[-1])
+        yield "value", (whole - whole[0]) / np.ptp(whole)
     yield "normal score", ndtri(ranks)
     if len(ranks) > 3:
         yield "extremeness", (ranks - 0.5) ** 2

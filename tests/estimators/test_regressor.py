@@ -101,7 +101,7 @@ def test_effects_are_in_the_targets_units_with_intervals(model):
 def test_pictures_and_the_page(model):
     pyplot = pytest.importorskip("matplotlib.pyplot")
     assert "price" in model.plot_effects(["area", ("area", "town")]).get_suptitle()
-    assert model.plot_explanation(X.iloc[0]).get_title() == f"price: {model.predict(X[:1])[0]:.0f}"
+    assert model.plot_explanation(X.iloc[0]).get_title() == f"price: {model.predict(X[:1])[0]:.1f}"
     pyplot.close("all")
     assert "log-odds" not in model.to_html(X=X_TEST, y=Y_TEST)
 
@@ -189,3 +189,29 @@ def test_the_start_is_ridge_regression_with_exact_leave_one_out():
         others = np.arange(60) != row
         expected = Ridge(penalty).fit(design[others], targets[others]).predict(design[[row]])
         assert fit.scores[row] == pytest.approx(expected[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_far_targets_that_a_column_predicts_are_kept():
+    is_palace = np.arange(2000) < 30
+    model = osi().fit(X.assign(palace=is_palace), y + 20_000 * is_palace)
+    assert model.predict(X[:30].assign(palace=True)).mean() == pytest.approx(20_300, rel=0.02)
+
+
+def test_a_skewed_column_keeps_its_straight_line():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 2, (1500, 1))
+    assert osi().fit(x, 3 * x[:, 0] + rng.normal(size=1500)).score(x, 3 * x[:, 0]) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+def test_intervals_widen_for_what_the_model_is_not_told(model):
+    blank = model.predict_interval(X_TEST.assign(area=np.nan))
+    for ranges in blank, model.without("area").predict_interval(X_TEST):
+        assert Y_TEST.between(ranges["lower"], ranges["upper"]).mean() > 0.8
+
+
+def test_more_columns_of_noise_than_can_be_used_are_not_believed():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(400, 300))
+    assert osi(n_rounds=0).fit(rows[:100], rng.normal(size=100)).predict(rows[100:]).std() < 0.3

@@ -201,3 +201,9 @@ def test_the_kernels_equal_their_definitions():
     alike = cells[:, 1:] == cells[:, :1]
     by_cell = 0.6 * alike + 0.4 * alike.mean(axis=1, keepdims=True)
     assert found[0] == pytest.approx(by_cell.prod(axis=0) @ copies[1:])
+
+
+def test_one_huge_weight_leaves_the_other_rows_their_say(plain):
+    model = osi().fit(X, y, np.append(1000.5, np.ones(799)))
+    found, expected = (roc_auc_score(Y_TEST, m.decision_function(X_TEST)) for m in (model, plain))
+    assert found > expected - 0.02

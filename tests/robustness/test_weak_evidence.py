@@ -176,3 +176,11 @@ def test_a_rare_gap_in_one_of_two_coinciding_columns_leaves_the_other_sane(kind)
     model = kind(random_state=0).fit(X, rng.random(4000) < expit(2 * oval))
     scores = getattr(model, "decision_function", model.predict)(X.assign(x=np.nan))
     assert scores.std() < 0.5
+
+
+def test_more_columns_of_noise_than_rows_are_not_believed():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 300))
+    y = rng.integers(2, size=600)
+    model = OSIBayesClassifier(n_networks=4, random_state=0).fit(X[:100], y[:100])
+    assert log_loss(y[100:], chances(model, X[100:])) < 0.73
