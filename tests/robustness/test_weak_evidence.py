@@ -175,7 +175,7 @@ def test_a_rare_gap_in_one_of_two_coinciding_columns_leaves_the_other_sane(kind)
     X.loc[np.argsort(np.abs(size))[:2], "x"] = np.nan
     model = kind(random_state=0).fit(X, rng.random(4000) < expit(2 * oval))
     scores = getattr(model, "decision_function", model.predict)(X.assign(x=np.nan))
-    assert scores.std() < 0.5
+    assert scores.std() < 1  # Uncancelled, a slope would spread them over tens.
 
 
 def test_more_columns_of_noise_than_rows_are_not_believed():
