@@ -33,7 +33,7 @@ def unsupported_edges(
     blocks = list(map(_features, cells, is_continuous))
     surprises = []
     for child, past in pasts.items():
-        known = ~np.isnan(cells[[child, *past]]).any(axis=0)[:, None]
+        known = np.all(np.isfinite(cells[[child, *past]].T), axis=1, keepdims=True)
         inputs = np.hstack([known, *(blocks[node] for node in past)]) * known
         outputs = blocks[child] * known
         surprises.append(_whitened(outputs - inputs @ np.linalg.lstsq(inputs, outputs)[0]))

@@ -47,6 +47,7 @@ def test_an_old_pickle_loads_before_the_package_is_imported():
     script = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb'))['unfitted'])"
     output = subprocess.check_output([sys.executable, "-c", script, PICKLES[0]], text=True)
     settings = "max_samples=50000, n_bins=5, n_iter_no_change=None, n_networks=3"
+    settings += ", n_rounds=0, weighting='counts'"  # These keep the old algorithm.
     assert " ".join(output.split()) == f"OSIBayesClassifier({settings})"
 
 
