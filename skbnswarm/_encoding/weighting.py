@@ -34,6 +34,7 @@ _TWINS_AGREE = 0.5
 _TWINNED_WITH_TARGET = 0.05
 _TWINNED_WITHOUT = 0.3
 _COARSE_BINS = 4
+_NEARLY_ALL = 0.99
 _FEWEST_TRIMMED = 30  # rows in a class
 
 
@@ -146,7 +147,7 @@ def _merge_copies(
 
     _, firsts, sets, sizes = np.unique_all(hashes)
     totals = np.bincount(sets, weights)
-    is_table = len(firsts) == len(weights) or len(weights) < FEW_CELLS
+    is_table = len(firsts) >= _NEARLY_ALL * len(weights) or len(weights) < FEW_CELLS
     are_counts = choice == "auto" and (is_unweighted or (is_table and not (weights % 1).any()))
     copies = totals if are_counts else sizes
     factors = _common_factors(copies, labels[firsts], no_factors)

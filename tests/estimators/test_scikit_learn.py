@@ -20,6 +20,7 @@ def test_the_zoo_has_every_public_estimator():
     ]
     expected = {own for own in public if isinstance(own, type) and issubclass(own, BaseEstimator)}
     expected.remove(skbnswarm.DynamicLearner)  # The checks take rows for independent.
+    expected.remove(skbnswarm.OSIBayesRegressor)  # The zoo's tests need classes; it has its own.
     assert set(map(type, zoo.ESTIMATORS + zoo.GIVEN_A_GRAPH)) == expected
 
 
