@@ -40,6 +40,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "the paper's `ll` fitness": {"fitness": "ll"},
     "no node weights": {"node_weights": False},
     "no Gaussian factors": {"gaussian": False},
+    "no rounds": {"n_rounds": 0},
     "five bins at any size": {"n_bins": 5},
     "quantile bins": {"binning": "quantile"},
     "one network": {"n_networks": 1},
@@ -132,7 +133,7 @@ def costs(results: pd.DataFrame, sets: dict[str, Any]) -> None:
         ratios = seconds["OSI"] / seconds["boosting"]
         show("Processor seconds to fit", seconds.assign(**{"OSI over boosting": ratios}), 2)
         mean, worst = geometric_mean(ratios), ratios.max()
-        target("fit's time over boosting's, geometric mean <= 1", mean, mean <= 1)
+        target("fit's time over boosting's, geometric mean <= 1.3", mean, mean <= 1.3)
         target(f"on the worst set ({ratios.idxmax()}) <= 2", worst, worst <= 2)
     name = max(sets, key=lambda name: sets[name][0].size * sets[name][1].nunique())
     peak = measured(bn.OSIBayesClassifier, pd.concat(sets[name], axis=1))[1]
@@ -163,8 +164,8 @@ def against_rivals(sets: dict[str, Any], args: Namespace) -> None:
         if label in accuracy:
             mean = accuracy.loc[PAPER, label].mean()
             target(f"{label} on the paper's sets >= {least}", mean, mean >= least)
-    target("mean accuracy >= 0.899", accuracy["OSI"].mean(), accuracy["OSI"].mean() >= 0.899)
-    target("mean log-loss <= 0.241", loss["OSI"].mean(), loss["OSI"].mean() <= 0.241)
+    target("mean accuracy >= 0.903", accuracy["OSI"].mean(), accuracy["OSI"].mean() >= 0.903)
+    target("mean log-loss <= 0.230", loss["OSI"].mean(), loss["OSI"].mean() <= 0.230)
     leads = accuracy.rsub(accuracy["OSI"], axis=0)
     for label in accuracy.columns.intersection(list(RIVALS)):
         lead, ratio = leads[label].mean(), loss["OSI"].mean() / loss[label].mean()

@@ -124,7 +124,7 @@ def read_training(
         name = getattr(y, "name", None)
         unnamed = "target" if settings.target == "number" else "class"
         names.append(unique_label(name if isinstance(name, str) and name else unnamed, names))
-    training = _encode(rows, names, settings, classes)
+    training = _encode(rows, names, settings, classes, {})
 
     raws = [*rows.raws, rows.labels]
     encoded = Encoded(
@@ -136,7 +136,13 @@ def read_training(
         # Bins and pooled categories depend on the weights.
         rows = rows if kept is None else rows.take(kept)
         rows = rows._replace(weights=None if (weights == 1).all() else weights)
-        training = _encode(rows, names, settings, classes)
+        # A column that only names the rows still lists the names of those that were merged.
+        naming = {
+            node: (column, training.table.codes[node, slice(None) if kept is None else kept])
+            for node, column in enumerate(training.columns)
+            if isinstance(column, Categories) and column.pooled and not column.values
+        }
+        training = _encode(rows, names, settings, classes, naming)
     training = replace(training, weighting=weighting)
 
     if training.grids and not settings.keep_grids:
@@ -149,8 +155,13 @@ def read_training(
 
 
 def _encode(
-    rows: Rows, names: Sequence[str], settings: EncodingSettings, classes: Array | None
+    rows: Rows,
+    names: Sequence[str],
+    settings: EncodingSettings,
+    classes: Array | None,
+    settled: Mapping[int, tuple[Column, Array]],
 ) -> Training:
+    """``settled`` has the columns that are not to be learned again, with their codes."""
     n_classes = 0
     if rows.labels is not None and settings.target != "number":
         are_given = classes is not None
@@ -159,7 +170,8 @@ def _encode(
             check_not_amounts(classes, labels)
         n_classes = len(classes)
     learned = [
-        learn_column(position, name, raw, settings, rows.weights, n_classes)
+        settled.get(position)
+        or learn_column(position, name, raw, settings, rows.weights, n_classes)
         for position, (name, raw) in enumerate(zip(names, rows.raws))
     ]
     grids = {node: found for node, (found, _) in enumerate(learned) if isinstance(found, Grid)}

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._counts.table import Table
 from .._jit import Array
-from .cells import Raw, to_numbers
-from .columns import Bins, Column
+from .cells import Raw, factorize, text_of, to_numbers
+from .columns import Bins, Categories, Column
 from .twins import (
     FEW_CELLS,
     agreement,
@@ -60,7 +61,7 @@ class Encoded(NamedTuple):
 
     table: Table
     columns: Sequence[Column]
-    raws: Sequence[Raw]  # of each column that has bins, at least
+    raws: Sequence[Raw]  # of each column, and of any target
     target: Target
 
 
@@ -225,7 +226,7 @@ def _labels(encoded: Encoded) -> Array:
 
 
 def _cells(encoded: Encoded) -> Array:
-    """The varying columns and any target, with numbers unbinned: (n_columns, n_rows)."""
+    """The varying columns and any target, with nothing binned or pooled: (n_columns, n_rows)."""
     table = encoded.table
     varies = (table.n_states > 1) | table.has_gaps
     varies[-1] |= encoded.target is not None or not varies.any()
@@ -236,6 +237,10 @@ def _cells(encoded: Encoded) -> Array:
             numbers = to_numbers(encoded.raws[node], column.unit) + 0.0  # Adding 0 turns -0 to 0.
             bits = np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
             out[:] = bits % np.uint64(2**31 - 1)
+        elif isinstance(column, Categories) and column.values and column.pooled:
+            positions, distinct = factorize(encoded.raws[node])
+            texts = np.array([*map(text_of, distinct), ""], dtype=object)
+            out[:] = (pd.util.hash_array(texts) % np.uint64(2**31 - 1))[positions]
     return cells
 
 

@@ -75,7 +75,7 @@ def weigh_with_gaussian_factors(
         found = [(kind, variable) for kind, variable in found if id(variable) not in dropped]
     held_out = _held_out(scores, sample.table, training.table)
     if not found:
-        result = blend(held_out, len(columns) - 1)
+        result = blend(held_out, len(settings.constraints.active))
         factors = None
     total = result.edge_power * scores[0] + result.naive_power * scores[1]
     total = total + (held_out.prior + result.offsets)[:, None]
@@ -140,7 +140,7 @@ def _weigh(
         some = slice(*np.searchsorted(folds[rows], [fold, fold + 1]))
         codes = weighed.table.codes[:, some]
         scores[2:, :, some] = fitted_without[fold].margins(values_of(variables, codes), codes[-1])
-    result = blend(_held_out(scores, weighed.table, table), len(columns) - 1)
+    result = blend(_held_out(scores, weighed.table, table), len(settings.constraints.active))
 
     added = np.zeros((n_classes, len(folds)))
     kept = result.weights > 0

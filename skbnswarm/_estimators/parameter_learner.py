@@ -154,9 +154,12 @@ class ParameterLearner(Learner):
         if self.prior_rows and network is None:
             raise ValueError("prior_rows needs a network for edges, whose tables are the prior.")
         keeps_forms = network is not None and bool(latent or self.prior_rows)
+        families = self.families
+        if families == "auto" and self.smoothing == 0 and training.table.numbers is None:
+            families = "table"  # Unsmoothed tables are the rows' own shares, as no regression is.
         settings = EstimationSettings(
             self.smoothing,
-            self.families,
+            families,
             prior_rows=float(self.prior_rows),
             latent=latent,
             latent_search=self.search,

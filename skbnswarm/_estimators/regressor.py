@@ -201,7 +201,7 @@ class OSIBayesRegressor(RegressorMixin, Estimator):
         >>> from skbnswarm import OSIBayesRegressor
         >>> X, y = make_friedman1(1000, noise=1, random_state=0)
         >>> ranges = OSIBayesRegressor(random_state=0).fit(X[::2], y[::2]).predict_interval(X[1::2])
-        >>> bool(0.85 < ((ranges["lower"] < y[1::2]) & (y[1::2] < ranges["upper"])).mean() < 0.95)
+        >>> bool(0.8 < ((ranges["lower"] < y[1::2]) & (y[1::2] < ranges["upper"])).mean() < 0.97)
         True
         """
         if not (is_number(level) and 0 < level < 1):

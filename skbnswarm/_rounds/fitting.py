@@ -19,6 +19,7 @@ from .networks import Binner, Network, RoundSettings, search_network
 _F = np.float32
 KEPT_SLOPE = 0.25  # of a monotone column, in a start that leaves the rest to the rounds
 _STEP = 0.35  # of the way to a round's best weights
+_MOST_OPTIMISM = 1.3
 _UNSEEN_PARTS = 3  # of 16
 _PATIENCE = 3  # rounds without a gain; one fewer before the first gain
 _LEAST_GAIN = 0.001  # of the loss
@@ -43,6 +44,7 @@ class FittedRounds(NamedTuple):
     n_rounds: int
     histories: list[History]  # of every network that was searched
     unseen_loss: float  # the mean over the rows that judged the rounds
+    optimism: float = 1.0  # how much more of their first loss those rows kept than the others
 
 
 def fit_rounds(
@@ -96,7 +98,8 @@ def fit_rounds(
             patience = _PATIENCE + len(rounds) - best.n_rounds
             if gain > dispersion + _LEAST_Z * math.sqrt(spread @ unseen_weights**2):
                 mean_loss = (first_loss - gain) / unseen_weights.sum()
-                best = FittedRounds(terms, scores, len(rounds), best.histories, mean_loss)
+                optimism = _optimism(loss, start.scores, scores, weights, 1 - gain / first_loss)
+                best = FittedRounds(terms, scores, len(rounds), best.histories, mean_loss, optimism)
                 patience = _PATIENCE
     if is_long:
         return best
@@ -110,6 +113,12 @@ def fit_rounds(
         terms += new_terms
         scores = scores + step
     return best._replace(terms=terms, scores=scores)
+
+
+def _optimism(loss: Loss, first: Array, last: Array, weights: Array, unseen_share: float) -> float:
+    """Edges are chosen for their held-out values, which therefore look a little too good."""
+    seen_share = (loss.losses(last) @ weights) / (loss.losses(first) @ weights + 1e-300)
+    return float(np.clip(unseen_share / max(seen_share, 1e-12), 1, _MOST_OPTIMISM))
 
 
 def _targets(loss: Loss, scores: Array, weights: Array, removed: Array) -> Targets:

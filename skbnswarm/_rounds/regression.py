@@ -61,6 +61,7 @@ def fit_regression(
     # 4. Learn how large the held-out residuals are, and where.
     predictions = mean + scale * rounds.scores[0]
     noise = _fit_noise(table, columns, raw_targets, predictions, start, settings, run)
+    noise = noise._replace(quantiles=noise.quantiles * rounds.optimism**0.5)
 
     terms = [
         Term(term.axes, scale * term.values)

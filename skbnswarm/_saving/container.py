@@ -65,7 +65,7 @@ def pack(content: dict[str, Any], arrays: Sequence[Array]) -> bytes:
 
 
 def seal(header: bytes, data: bytes) -> bytes:
-    checksum = zlib.crc32(data, zlib.crc32(header))
+    checksum = _checksum(header, data, FORMAT_VERSION)
     prefix = _PREFIX.pack(_MAGIC, FORMAT_VERSION, len(header), len(data), checksum)
     return b"".join([prefix, header, data])
 
@@ -89,7 +89,7 @@ def unseal(file: BinaryIO, name: str) -> tuple[bytes, bytes]:
     file.seek(len(prefix))
     header = file.read(n_header)
     data = file.read(n_data)
-    if size > due or not version or zlib.crc32(data, zlib.crc32(header)) != checksum:
+    if size > due or not version or _checksum(header, data, version) != checksum:
         raise ValueError(f"{name} is damaged: its bytes have changed since it was saved.")
     return header, data
 
@@ -110,6 +110,11 @@ def unpack_bytes(data: bytes, name: str) -> tuple[dict[str, Any], Arrays]:
         return unpack(*unseal(io.BytesIO(data), name))
     except NewerFileError as error:
         raise ValueError(f"{name} is from a newer release of skbnswarm: it has {error}.") from None
+
+
+def _checksum(header: bytes, data: bytes, version: int) -> int:
+    """Since format 3 it starts from the version, which could otherwise change unnoticed."""
+    return zlib.crc32(data, zlib.crc32(header, version if version >= 3 else 0))
 
 
 def _narrowed(array: Array) -> Array:

@@ -95,9 +95,9 @@ def test_newer_files(files):
             opened(newer)
 
 
-def test_a_parameter_that_the_file_lacks_gets_its_default(files):
+def test_a_parameter_that_the_file_lacks_keeps_the_old_algorithm_or_gets_its_default(files):
     older = opened(edited(files["model"], "object.parameters", {"n_bins": 3}))
-    assert older.get_params() == TANClassifier(n_bins=3).get_params()
+    assert older.get_params() == TANClassifier(n_bins=3, weighting="counts").get_params()
     assert (older.predict_proba(X) == opened(files["model"]).predict_proba(X)).all()
 
 

@@ -30,6 +30,7 @@ def with_room(estimator, **parameters):
     return clone(estimator).set_params(**{k: v for k, v in parameters.items() if k in own})
 
 
+@pytest.mark.filterwarnings("ignore:Column 'sky' is blank")
 @every
 def test_an_unseen_category_is_unknown(estimator, rows):
     X, y = rows

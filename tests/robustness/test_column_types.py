@@ -118,7 +118,8 @@ def test_text_in_a_numeric_column_is_unknown_with_a_warning(rows):
     model = NaiveBayesClassifier().fit(X, y)
     with pytest.warns(UserWarning, match="'wind' held numbers .* 'gusty'"):
         probabilities = model.predict_proba(X.assign(wind="gusty"))
-    assert_array_equal(probabilities, model.predict_proba(X.assign(wind=np.nan)))
+    with pytest.warns(UserWarning, match="'wind' is blank in all"):
+        assert_array_equal(probabilities, model.predict_proba(X.assign(wind=np.nan)))
 
 
 @pytest.mark.parametrize("kind", [pa.null(), pa.dictionary(pa.int8(), pa.int64())], ids=str)

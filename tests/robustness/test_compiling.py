@@ -134,6 +134,7 @@ EVERY_ESTIMATOR = """
     import skbnswarm as bn
 
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", "No exact answer")
     X, y = make_rows(80, seed=0)
     others = [
         bn.IBPSOStructureLearner.as_published(max_iter=2, n_particles=4, random_state=0),

@@ -76,7 +76,7 @@ def gaussian_scores(factors, row):
     return -np.einsum("ac,ab,bc->c", gaps, marginal, gaps) / 2
 
 
-@every
+@pytest.mark.parametrize("estimator", CLASSIFIERS + zoo.LEARNERS[:-1], ids=zoo.name)  # with bins
 def test_unknown_values_are_summed_out_as_by_brute_force(estimator, rows):
     model, X = clone(estimator).fit(*rows), in_every_pattern(rows[0])
     expected = [brute_force(model, row) for row in X.itertuples(index=False)]
