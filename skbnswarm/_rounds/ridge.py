@@ -16,6 +16,8 @@ from .._terms.readings import ReadingLimits, is_monotone, standardised_readings
 _PENALTIES = np.geomspace(0.01, 1e5, 22)
 _MOST_VARIABLES = 400
 _LIMITS = ReadingLimits(fewest_rows=3, most_indicators=64, tail_rows=0.5, unclipped=True)
+_BENDS = "normal score", "extremeness"
+_STRAIGHT_SCALE = 0.05
 _BEND_SCALE = 0.4  # A bend is penalised more than a slope.
 _CELLS_PER_PASS = 2**21
 _MOST_JUDGING_ROWS = 10_000
@@ -37,28 +39,55 @@ def fit_ridge(
     directions: Mapping[int, int],
 ) -> Ridge:
     """For ``targets`` of mean 0. ``removed`` is the share of a row's weight that is left out."""
-    variables = _variables(table, columns, grids, targets, directions)
+    found = _variables(table, columns, grids, targets, directions)
+    variables = [variable for _, variable in found]
     were_chosen = len(variables) == _MOST_VARIABLES
     unsafe = coinciding_with_rare_gaps(variables, columns, table)
     variables = [variable for variable in variables if variable.node not in unsafe]
+    is_bend = np.array([kind in _BENDS for kind, v in found if v.node not in unsafe], dtype=bool)
     products = np.zeros((len(variables), len(variables)))
     sums = np.zeros(len(variables))
     for rows, values in _in_passes(variables, table.codes):
         weighted = values * table.weights[rows]
         products += weighted @ values.T
         sums += weighted @ targets[rows]
-    total = table.weights.sum()
-    left_out = removed * table.weights
     # Where the even rows chose the variables, only the odd ones can judge them.
     some = np.arange(len(targets))[1::2] if were_chosen else np.arange(len(targets))
     some = some[:: 1 + len(some) // _MOST_JUDGING_ROWS]
+
+    def fit(bend_scale: float) -> Ridge:
+        scales = np.where(is_bend, bend_scale, 1)
+        scaled = [
+            Variable(node, scale * values) for (node, values), scale in zip(variables, scales)
+        ]
+        equations = products * np.outer(scales, scales), sums * scales
+        signs = np.array([directions.get(v.node, 0) * v.trend(columns) for v in scaled])
+        return _solve(scaled, *equations, signs, table, targets, removed, some)
+
+    # Where the truth is straight, a start that may hardly bend does better.
+    fits = [fit(1.0), fit(_STRAIGHT_SCALE)] if is_bend.any() else [fit(1.0)]
+    return min(fits, key=lambda ridge: (targets - ridge.scores)[some] ** 2 @ table.weights[some])
+
+
+def _solve(
+    variables: Sequence[Variable],
+    products: Array,
+    sums: Array,
+    signs: Array,
+    table: Table,
+    targets: Array,
+    removed: Array,
+    some: Array,
+) -> Ridge:
+    """With the penalty that suits ``some`` of the rows, and no slope against its sign."""
+    total = table.weights.sum()
+    left_out = removed * table.weights
     while variables:
         eigenvalues, vectors = np.linalg.eigh(products)
         fits = _Fits(variables, np.maximum(eigenvalues, 0), vectors, vectors.T @ sums, total)
         errors = fits.errors(_PENALTIES, table.codes[:, some], targets[some], left_out[some])
         penalty = _PENALTIES[np.argmin(errors**2 @ table.weights[some])]
         slopes = vectors @ (fits.sums / (fits.eigenvalues + penalty))
-        signs = np.array([directions.get(v.node, 0) * v.trend(columns) for v in variables])
         kept = slopes * signs >= 0
         if kept.all():
             errors = fits.errors(np.array([penalty]), table.codes, targets, left_out)[0]
@@ -67,6 +96,7 @@ def fit_ridge(
         variables = list(compress(variables, kept))
         products = products[np.ix_(kept, kept)]
         sums = sums[kept]
+        signs = signs[kept]
     return Ridge([], sums, products, np.zeros(len(targets)))
 
 
@@ -104,8 +134,8 @@ def _variables(
     grids: Mapping[int, Grid],
     targets: Array,
     directions: Mapping[int, int],
-) -> list[Variable]:
-    """Among too many, those that are most correlated with the target in the even rows."""
+) -> list[tuple[str, Variable]]:
+    """With their kinds. Among too many, those most correlated with the target in the even rows."""
     weighted = table._replace(weights=table.weights * targets * (np.arange(len(targets)) % 2 == 0))
     found = []
     covariances = []
@@ -118,7 +148,7 @@ def _variables(
                 scale = _BEND_SCALE if kind == "extremeness" else 1
                 if kind == "indicator":  # From 0 to 1, so that a rare state is shrunk the most.
                     scale = 1 / np.ptp(values)
-                found.append(Variable(node, scale * values))
+                found.append((kind, Variable(node, scale * values)))
                 covariances.append(abs(sums @ values))
     best = np.argsort(covariances, kind="stable")[-_MOST_VARIABLES:]
     return [found[index] for index in np.sort(best)]

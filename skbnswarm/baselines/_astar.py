@@ -118,5 +118,5 @@ class AStar(SearchingLearner):
             graph, proven = astar.search(problem, self.heuristic == "groups")
         if not proven:
             message = "AStar reached max_time, so its network may not be the best."
-            warnings.warn(message, ConvergenceWarning, stacklevel=8)
+            warnings.warn(message, ConvergenceWarning, stacklevel=7)
         return graph

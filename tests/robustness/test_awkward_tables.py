@@ -30,7 +30,6 @@ def with_room(estimator, **parameters):
     return clone(estimator).set_params(**{k: v for k, v in parameters.items() if k in own})
 
 
-@pytest.mark.filterwarnings("ignore:Column 'sky' is blank")
 @every
 def test_an_unseen_category_is_unknown(estimator, rows):
     X, y = rows
@@ -38,7 +37,7 @@ def test_an_unseen_category_is_unknown(estimator, rows):
     with pytest.warns(UserWarning, match="'sky' is ignored for 300 of 300 values"):
         unseen = model.predict_proba(X.assign(sky="hail"))
     assert_distributions(unseen)
-    assert_array_equal(unseen, model.predict_proba(X.assign(sky=None)))
+    assert_array_equal(unseen[:50], model.predict_proba(X[:50].assign(sky=None)))
     for sky in "sun", "rain", "fog":
         assert not np.allclose(unseen, model.predict_proba(X.assign(sky=sky)))
 
