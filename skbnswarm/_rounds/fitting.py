@@ -60,7 +60,8 @@ def fit_rounds(
     is_long = len(start.weights) > _MOST_REFITTED_ROWS
     is_unseen = start.parts < (1 if is_long else _UNSEEN_PARTS)
     weights = start.weights * ~is_unseen
-    unseen_weights = start.weights[is_unseen]
+    # Each observation has one vote, since a few heavy ones would make the verdict noisy.
+    unseen_weights = 1 / start.removed[is_unseen].astype(np.float64)
     if not (weights.any() and unseen_weights.any() and len(settings.constraints.active)):
         return FittedRounds([], start.scores, 0, [], math.inf)
     seen = np.flatnonzero(weights)

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import chi2
 
 from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
@@ -16,6 +17,8 @@ from .._terms.readings import ReadingLimits, is_monotone, standardised_readings
 _PENALTIES = np.geomspace(0.01, 1e5, 22)
 _MOST_VARIABLES = 400
 _LIMITS = ReadingLimits(fewest_rows=3, most_indicators=64, tail_rows=0.5, unclipped=True)
+_FALSE_COLUMNS = 0.5  # that a step of the selection lets in, on average
+_MOST_MATTERING = 0.6  # of the variables, for the rest to be worth leaving out
 _BENDS = "normal score", "extremeness"
 _STRAIGHT_SCALE = 0.05
 _BEND_SCALE = 0.4  # A bend is penalised more than a slope.
@@ -45,6 +48,8 @@ def fit_ridge(
     unsafe = coinciding_with_rare_gaps(variables, columns, table)
     variables = [variable for variable in variables if variable.node not in unsafe]
     is_bend = np.array([kind in _BENDS for kind, v in found if v.node not in unsafe], dtype=bool)
+    if not variables:
+        return Ridge([], np.zeros(0), np.zeros((0, 0)), np.zeros(len(targets)))
     products = np.zeros((len(variables), len(variables)))
     sums = np.zeros(len(variables))
     for rows, values in _in_passes(variables, table.codes):
@@ -55,18 +60,59 @@ def fit_ridge(
     some = np.arange(len(targets))[1::2] if were_chosen else np.arange(len(targets))
     some = some[:: 1 + len(some) // _MOST_JUDGING_ROWS]
 
-    def fit(bend_scale: float) -> Ridge:
-        scales = np.where(is_bend, bend_scale, 1)
+    def fit(bend_scale: float, is_kept: Array) -> Ridge:
+        kept = np.flatnonzero(is_kept)
+        scales = np.where(is_bend, bend_scale, 1)[kept]
         scaled = [
-            Variable(node, scale * values) for (node, values), scale in zip(variables, scales)
+            Variable(variables[n].node, s * variables[n].values) for n, s in zip(kept, scales)
         ]
-        equations = products * np.outer(scales, scales), sums * scales
+        equations = products[np.ix_(kept, kept)] * np.outer(scales, scales), sums[kept] * scales
         signs = np.array([directions.get(v.node, 0) * v.trend(columns) for v in scaled])
         return _solve(scaled, *equations, signs, table, targets, removed, some)
 
+    def loss(ridge: Ridge) -> float:
+        return np.average((targets - ridge.scores)[some] ** 2, weights=table.weights[some])
+
+    everything = np.ones(len(variables), dtype=bool)
+    fits = [fit(1.0, everything)]
+    # One penalty cannot both spare the columns that matter and silence many that do not.
+    matters = _matters(variables, products, sums, table.weights @ targets**2, table.weights.sum())
+    kept = matters if 0 < matters.mean(dtype=float) < _MOST_MATTERING else everything
+    if kept is matters:
+        fits.append(fit(1.0, kept))
     # Where the truth is straight, a start that may hardly bend does better.
-    fits = [fit(1.0), fit(_STRAIGHT_SCALE)] if is_bend.any() else [fit(1.0)]
-    return min(fits, key=lambda ridge: (targets - ridge.scores)[some] ** 2 @ table.weights[some])
+    fits.append(fit(_STRAIGHT_SCALE, kept))
+    return min(fits, key=loss)
+
+
+def _matters(
+    variables: Sequence[Variable], products: Array, sums: Array, squares: float, n_rows: float
+) -> Array:
+    """For each variable, whether forward selection takes its column."""
+    nodes = np.array([variable.node for variable in variables])
+    by_column = [np.flatnonzero(nodes == node) for node in np.unique(nodes)]
+    thresholds = chi2.isf(_FALSE_COLUMNS / len(by_column), list(map(len, by_column)))
+    products = products + np.eye(len(nodes))
+    matters = np.zeros(len(nodes), dtype=bool)
+    for _ in range(8):
+        solved = np.linalg.solve(products[np.ix_(matters, matters)], products[matters])
+        left = sums - solved.T @ sums[matters]
+        among = products - products[:, matters] @ solved
+        explained = sums[matters] @ np.linalg.solve(
+            products[np.ix_(matters, matters)], sums[matters]
+        )
+        noise = max(squares - explained, 1e-12) / max(n_rows - matters.sum(), 1)
+        added = [
+            places
+            for places, threshold in zip(by_column, thresholds)
+            if not matters[places[0]]
+            and left[places] @ np.linalg.solve(among[np.ix_(places, places)], left[places])
+            > threshold * noise
+        ]
+        if not added:
+            break
+        matters[np.concatenate(added)] = True
+    return matters
 
 
 def _solve(
