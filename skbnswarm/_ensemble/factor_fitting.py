@@ -91,7 +91,7 @@ def _mean_scores(fitted: Sequence[Fitted], sample: Sample) -> tuple[Array, Sampl
     totals = np.zeros((2, sample.table.n_states[-1], n_rows), dtype=np.float32)
     n_networks = np.zeros(n_rows, dtype=np.float32)
     for network in fitted:
-        if network.scores is not None:
+        if network.unseen is not None:
             totals[:, :, network.unseen] += network.scores
             n_networks += network.unseen
     rows = np.flatnonzero(n_networks)
