@@ -143,13 +143,18 @@ def _merge_copies(
     hashes = hash_rows(cells)
     if groups is not None:
         hashes += hash_rows(groups.astype(np.int32)[None], len(cells))
-    if is_unweighted and not repeated_share(hashes):
+    # With one column of categories, its repeats are all the evidence that there is.
+    inputs = encoded.columns[: len(encoded.columns) - (encoded.target is not None)]
+    is_one_column = len(inputs) == 1 and isinstance(inputs[0], Categories)
+    if is_unweighted and (is_one_column or not repeated_share(hashes)):
         return None, weights, choice == "auto", no_factors
 
     _, firsts, sets, sizes = np.unique_all(hashes)
     totals = np.bincount(sets, weights)
     is_table = len(firsts) >= _NEARLY_ALL * len(weights) or len(weights) < FEW_CELLS
     are_counts = choice == "auto" and (is_unweighted or (is_table and not (weights % 1).any()))
+    if is_one_column:
+        return None, weights, are_counts, no_factors
     copies = totals if are_counts else sizes
     factors = _common_factors(copies, labels[firsts], no_factors)
     if _are_copies(encoded, cells, firsts, copies / factors[labels[firsts]]):

@@ -99,7 +99,8 @@ def fit_rounds(
             patience = _PATIENCE + len(rounds) - best.n_rounds
             if gain > dispersion + _LEAST_Z * math.sqrt(spread @ unseen_weights**2):
                 mean_loss = (first_loss - gain) / unseen_weights.sum()
-                optimism = _optimism(loss, start.scores, scores, weights, 1 - gain / first_loss)
+                kept_share = 1 - gain / first_loss if first_loss > 0 else 1.0
+                optimism = _optimism(loss, start.scores, scores, weights, kept_share)
                 best = FittedRounds(terms, scores, len(rounds), best.histories, mean_loss, optimism)
                 patience = _PATIENCE
     if is_long:
