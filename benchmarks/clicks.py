@@ -10,18 +10,9 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import skbnswarm as bn
-from common import parser, show, target
+from common import NHANES_TIERS, parser, show, target
 
 N_CLICKS = 5  # for each of four sampled rows
-NHANES_TIERS = [
-    ["age", "sex", "race"],
-    ["educ", "income"],
-    ["smoked", "active", "alcohol"],
-    ["bmi"],
-    ["sbp", "hdl", "hba1c"],
-    ["diabetes"],
-    ["heart_attack", "stroke"],
-]
 # From the click until the page has been styled and laid out again.
 STOPWATCH = """() => {
     addEventListener("click", () => { window.began = performance.now(); }, true);

@@ -9,6 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+NHANES_TIERS = [
+    ["age", "sex", "race"],
+    ["educ", "income"],
+    ["smoked", "active", "alcohol"],
+    ["bmi"],
+    ["sbp", "hdl", "hba1c"],
+    ["diabetes"],
+    ["heart_attack", "stroke"],
+]
+
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     """A command line with the data folder as an option."""

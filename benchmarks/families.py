@@ -10,22 +10,13 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import peers
-from common import geometric_mean, parser, show, target
+from common import NHANES_TIERS, geometric_mean, parser, show, target
 from rivals import logistic
 from skbnswarm import IBPSOStructureLearner, ParameterLearner, metrics
 from skbnswarm._encoding.frames import encode, raw_columns
 from skbnswarm._network.network import coded_of
 from structure import NETWORKS, draw
 
-NHANES_TIERS = [
-    ["age", "sex", "race"],
-    ["educ", "income"],
-    ["smoked", "active", "alcohol"],
-    ["bmi"],
-    ["sbp", "hdl", "hba1c"],
-    ["diabetes"],
-    ["heart_attack", "stroke"],
-]
 PEERS = ["bnlearn tabu", "pyAgrum default"]
 
 

@@ -74,7 +74,7 @@ def weigh_rows(encoded: Encoded, choice: str, groups: Array | None, find_twins: 
     if choice == "counts" and groups is None:
         return Weighed(None, table.weights, Weighting())
     labels = _labels(encoded)
-    n_labels = int(table.n_states[-1]) if encoded.target == "class" else 1
+    n_labels = _n_labels(encoded)
     rows = None
     weights = table.weights
     are_counts = True
@@ -138,7 +138,7 @@ def _merge_copies(
     """
     weights = encoded.table.weights
     labels = _labels(encoded)
-    no_factors = np.ones(int(encoded.table.n_states[-1]) if encoded.target == "class" else 1)
+    no_factors = np.ones(_n_labels(encoded))
     is_unweighted = bool((weights == 1).all())
     hashes = hash_rows(cells)
     if groups is not None:
@@ -228,6 +228,10 @@ def _labels(encoded: Encoded) -> Array:
     """Each row's class; 0 where there are no classes."""
     codes = encoded.table.codes[-1]
     return codes if encoded.target == "class" else np.zeros_like(codes)
+
+
+def _n_labels(encoded: Encoded) -> int:
+    return int(encoded.table.n_states[-1]) if encoded.target == "class" else 1
 
 
 def _cells(encoded: Encoded) -> Array:

@@ -25,10 +25,9 @@ from .._nodes.conditional import Conditional, Discrete, from_cells, to_cells
 from .._nodes.table import ProbabilityTable
 from .importance import information
 from .member import Member
-from .predictor import EDITED_CAVEAT, Model
+from .predictor import EDITED_CAVEAT, LEAST_PROBABILITY, Model
 
 _BACKOFF_STRENGTH = 1.0  # Lower than a classifier's: the score has already pruned weak parents.
-_LEAST_PROBABILITY = 1e-100  # As in `Model`, a row that rules out every class still has scores.
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +177,7 @@ class NetworkModel(Model):
     @cached_property
     def _without_zeros(self) -> CodedNetwork:
         return self._network.with_conditionals({
-            node: replace(conditional, table=np.maximum(conditional.table, _LEAST_PROBABILITY))
+            node: replace(conditional, table=np.maximum(conditional.table, LEAST_PROBABILITY))
             for node, conditional in enumerate(self._network.conditionals)
             if isinstance(conditional, ProbabilityTable)
         })  # fmt: skip
@@ -197,7 +196,7 @@ class NetworkModel(Model):
         rows = row_posteriors_of(network, *from_cells(cells, network.n_states, network.continuous))
         logs = rows.log_joint(self.target, np.arange(cells.shape[1])).T
         # A class that no draw had, or whose density is past a float's, is far below the others.
-        floor = np.nan_to_num(logs.max(axis=0), neginf=0) + np.log(_LEAST_PROBABILITY)
+        floor = np.nan_to_num(logs.max(axis=0), neginf=0) + np.log(LEAST_PROBABILITY)
         return log_softmax(np.where(np.isneginf(logs), floor, logs), axis=0), rows.error
 
 

@@ -26,7 +26,7 @@ from .shares import member_tallies
 
 _SCORES_PER_PASS = 2**16
 # Stands for an unsmoothed table's 0, so that a row which rules out every class still has scores.
-_LEAST_PROBABILITY = 1e-100
+LEAST_PROBABILITY = 1e-100
 EDITED_CAVEAT = "This network lacks the model's edits, so its probabilities are not the model's."
 
 
@@ -164,7 +164,7 @@ class Model(Predictor):
         if node in self.directions:
             # How a pool is divided is alike in both classes. Left out, it cannot round a tie apart.
             table = pool_probabilities(table, self._pools[index][node])
-        return np.log(np.maximum(table, _LEAST_PROBABILITY))
+        return np.log(np.maximum(table, LEAST_PROBABILITY))
 
     def member_terms(self, index: int) -> dict[int, Term]:
         """By node, what its factor adds to one member's scores, if it mentions the class."""
@@ -252,7 +252,7 @@ class Model(Predictor):
     def _factors(self) -> list[Factors]:
         factors = []
         for index, (member, tables) in enumerate(zip(self.members, self.tables)):
-            tables = [np.maximum(table, _LEAST_PROBABILITY) for table in tables]
+            tables = [np.maximum(table, LEAST_PROBABILITY) for table in tables]
             observed = None
             if self.directions or not member.is_plain:
                 observed = [np.exp(self.log_factor(index, node)) for node in range(len(tables))]

@@ -14,7 +14,7 @@ from .._encoding.training import Training
 from .._jit import Array
 from .._search.progress import History, Run
 from .._terms.linear import Coinciding, find_coinciding
-from .._terms.term import Axis, Term, merge_terms
+from .._terms.term import Term, merge_terms
 from .fitting import KEPT_SLOPE, Start, fit_rounds
 from .losses import ScaleLoss, SquaredLoss
 from .model import N_QUANTILES, Noise, RegressionModel
@@ -147,7 +147,7 @@ def _linear_terms(ridge: Ridge) -> list[Term]:
     curves: dict[int, Array] = {}
     for (node, values), slope in zip(ridge.variables, ridge.slopes):
         curves[node] = curves.get(node, 0) + slope * values
-    return [Term.of([Axis(n, np.arange(len(curve)))], curve[None]) for n, curve in curves.items()]
+    return [Term.of_curve(node, curve[None]) for node, curve in curves.items()]
 
 
 def _sizes(curves: Sequence[Term], tallies: Sequence[Array]) -> Array:

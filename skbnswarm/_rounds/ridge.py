@@ -43,11 +43,11 @@ def fit_ridge(
 ) -> Ridge:
     """For ``targets`` of mean 0. ``removed`` is the share of a row's weight that is left out."""
     found = _variables(table, columns, grids, targets, directions)
+    were_chosen = len(found) == _MOST_VARIABLES
+    unsafe = coinciding_with_rare_gaps([variable for _, variable in found], columns, table)
+    found = [(kind, variable) for kind, variable in found if variable.node not in unsafe]
     variables = [variable for _, variable in found]
-    were_chosen = len(variables) == _MOST_VARIABLES
-    unsafe = coinciding_with_rare_gaps(variables, columns, table)
-    variables = [variable for variable in variables if variable.node not in unsafe]
-    is_bend = np.array([kind in _BENDS for kind, v in found if v.node not in unsafe], dtype=bool)
+    is_bend = np.array([kind in _BENDS for kind, _ in found], dtype=bool)
     if not variables:
         return Ridge([], np.zeros(0), np.zeros((0, 0)), np.zeros(len(targets)))
     products = np.zeros((len(variables), len(variables)))
@@ -81,7 +81,8 @@ def fit_ridge(
     if kept is matters:
         fits.append(fit(1.0, kept))
     # Where the truth is straight, a start that may hardly bend does better.
-    fits.append(fit(_STRAIGHT_SCALE, kept))
+    if is_bend[kept].any():
+        fits.append(fit(_STRAIGHT_SCALE, kept))
     return min(fits, key=loss)
 
 
