@@ -90,6 +90,12 @@ class Classifier(NetworkEstimator):
         -------
         self
 
+        Notes
+        -----
+        New categories get states until ``max_categories`` is reached, and then join "(other)". A
+        column that held only gaps gets bins from its first batch with numbers, but no edges. Each
+        call applies the current ``class_prior`` and ``smoothing``.
+
         Examples
         --------
         >>> from skbnswarm import TANClassifier

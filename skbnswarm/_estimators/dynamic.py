@@ -52,6 +52,12 @@ class DynamicLearner(PickledByPublicName, BaseEstimator):
     time_step_ : tuple
         The scale of the times ("number", "months", "days" or "seconds"), and a step's length on it.
 
+    Notes
+    -----
+    The default has continuous nodes because a few bins forecast a number poorly. A step is the
+    shortest span between two of a unit's rows. Every other span must be a multiple of it, and at
+    least a tenth of them one step.
+
     Examples
     --------
     >>> import numpy as np, pandas as pd

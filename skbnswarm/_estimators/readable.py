@@ -69,6 +69,12 @@ class Readable:
             the ensemble; ``share``, of the training rows; and ``lower`` and ``upper``, the ends of
             a 95% interval for the effect.
 
+        Notes
+        -----
+        A range holds the values above ``low``, up to and including ``high``. Durations and dates
+        are in seconds. The interval combines the sampling error in the value's bin, the spread, and
+        an allowance for shrinkage.
+
         Examples
         --------
         >>> from sklearn.datasets import load_breast_cancer
@@ -179,6 +185,10 @@ class Readable:
         Returns
         -------
         matplotlib.figure.Figure
+
+        Notes
+        -----
+        The scale holds 99% of each column's rows. A chart shows the 12 weightiest categories.
 
         Examples
         --------

@@ -455,6 +455,13 @@ class BayesianNetwork(PickledByPublicName):
         ------
         ValueError
             If the evidence is impossible, or the query too large for memory.
+
+        Notes
+        -----
+        A gap in the evidence is the node's gap state if it has one, and otherwise unknown. A bin
+        that an interval cuts counts in part, by interpolation through its median. A sampled
+        answer's ``attrs`` hold ``n_draws``, the independent draws that it is worth, and
+        ``standard_error``, which is for a probability near one half.
         """
         targets = self._positions(target)
         if not targets or len(set(targets)) < len(targets):

@@ -28,6 +28,13 @@ def read_network(path: str | PathLike[str], encoding: str | None = None) -> Baye
         If the file is not a valid network, is past a limit, or has a node that is not a discrete
         chance node. The message names the line or the node.
 
+    Notes
+    -----
+    BIF may have comments, quoted names, ``default`` rows, and a whole ``table``, in which the
+    child's state varies slowest. Hugin's boolean, numbered and interval nodes get states such as
+    ``0 - 5``, and a node with an expression needs its ``data`` too. GeNIe's nodes are named by
+    their identifiers.
+
     Examples
     --------
     >>> import pathlib, tempfile

@@ -89,6 +89,16 @@ def read_table(
     DataFrame
         The table, with text column names.
 
+    Notes
+    -----
+    Parquet, ARFF, Stata, SPSS and SAS files describe themselves, so only `drop`, `dtype`, `gaps`
+    and `encoding` apply to them. Parquet may be a partitioned folder, and its named index becomes a
+    column.
+
+    A warning points out a text column of dates, values that differ only in case or spacing, and
+    ``1.200`` in a file of semicolons that does not show its decimal mark. Giving the column's type,
+    or `decimal`, silences it.
+
     Examples
     --------
     >>> import pathlib, tempfile

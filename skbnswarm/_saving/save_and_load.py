@@ -31,6 +31,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     path : str or path
         Where to write. The usual suffix is ``.skbn``.
 
+    Notes
+    -----
+    All parameters are written, so a changed default does not change a saved model. A collection
+    other than a list, tuple, set, dict or array comes back as a list, and a time zone as its UTC
+    offset. On another machine, the last digits of a probability may differ.
+
     Examples
     --------
     >>> import pathlib, tempfile
