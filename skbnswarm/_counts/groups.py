@@ -187,6 +187,17 @@ def _split_rows(table: Table, groups: Groups, variables: Array) -> int:
     return n_groups
 
 
+@inline_kernel
+def pack_state(codes: Array, state: int, mask: Array) -> None:
+    """Mark the rows in this state, as far as they fill whole words."""
+    for word in range(len(codes) // 64):
+        block = codes[64 * word :]
+        value = np.uint64(0)
+        for bit in range(64):
+            value |= np.uint64(block[bit] == state) << np.uint64(bit)
+        mask[word] = value
+
+
 @kernel
 def _pack(table: Table, bits: Bits) -> None:
     n_rows = len(table.weights)
@@ -194,11 +205,6 @@ def _pack(table: Table, bits: Bits) -> None:
         for state in range(table.n_states[variable]):
             mask = bits.masks[bits.first[variable] + state]
             codes = table.codes[variable]
-            for word in range(n_rows // 64):
-                block = codes[64 * word :]
-                value = np.uint64(0)
-                for bit in range(64):
-                    value |= np.uint64(block[bit] == state) << np.uint64(bit)
-                mask[word] = value
+            pack_state(codes, state, mask)
             for row in range(n_rows - n_rows % 64, n_rows):
                 mask[row // 64] |= np.uint64(codes[row] == state) << np.uint64(row % 64)

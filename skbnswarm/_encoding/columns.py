@@ -100,12 +100,18 @@ class Categories:
             return
         warnings.warn(f"Column {self.name!r} {doubt}.", stacklevel=2)
 
+    def has_values(self, distinct: list[Any]) -> bool:
+        """Whether these are its values, in order, as the usual categorical column lists them."""
+        return set(map(type, distinct)) == {str} and tuple(distinct) == self.values
+
     def encode_factorized(self, positions: Array, distinct: list[Any], out: Array) -> Array:
         """Write each cell's code into ``out``, and return the codes of the distinct values."""
-        # The usual categorical column lists exactly the states, and needs no spelling looked up.
-        same = all(type(value) is str for value in distinct) and tuple(distinct) == self.values
-        codes = range(len(distinct)) if same else map(self.code_of, distinct)
-        lookup = np.array([*codes, self.n_states - self.gap], dtype=out.dtype)
+        gap_code = self.n_states - self.gap
+        if self.has_values(distinct):
+            unsigned = positions.view(f"u{positions.itemsize}")  # A gap's -1 is now the largest.
+            np.minimum(unsigned, gap_code, out=out, casting="unsafe")
+            return np.arange(len(distinct))
+        lookup = np.array([*map(self.code_of, distinct), gap_code], dtype=out.dtype)
         _look_up(positions, lookup, out)
         return lookup[:-1]
 

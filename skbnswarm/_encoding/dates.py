@@ -113,8 +113,9 @@ def _in_one_order(matches: list[re.Match[str]], name: object) -> Array:
         doubt = (
             f"has both {day_first!r} and {month_first!r}, which no one order of day and month fits"
         )
-    elif (differs := (fitting != fitting[0]).any(axis=0)).any():
-        shown = ", ".join(repr(matches[place][0]) for place in np.flatnonzero(differs)[:3])
+    elif (fitting != fitting[0]).any():
+        unclear = np.flatnonzero((fitting != fitting[0]).any(axis=0))
+        shown = ", ".join(repr(matches[place][0]) for place in unclear[:3])
         doubt = f"has dates such as {shown}, and none that tells the day from the month"
     else:
         return fitting[0]

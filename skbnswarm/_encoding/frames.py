@@ -26,37 +26,41 @@ def as_table(X: Any, order: Sequence[str] = ()) -> Any:
 
     The keys of a dict have no order that matters, so those that `order` names are put in it.
     """
-    if hasattr(X, "collect_schema") and not is_frame(X) and hasattr(X, "collect"):
-        raise TypeError("X is a lazy frame, whose rows are not computed yet. Pass X.collect().")
-    keyed = _from_dicts(X)
-    if hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # An Arrow table.
-        X = X.to_pandas()
-    elif keyed is not None:
-        X = keyed[list(dict.fromkeys([*(name for name in order if name in keyed), *keyed]))]
     if not is_frame(X):
-        X = check_array(plain_array(X), dtype=None, ensure_all_finite=False)
-    elif 0 in X.shape:
+        X = _converted(X, order)
+    if 0 in X.shape:
         raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs one of each.")
     check_limit(X.shape[1], MAX_NODES, "X has {} columns")
-    labels = list(X.columns) if is_frame(X) else []
+    labels = _labels(X)
     if len(set(labels)) < len(labels):
         repeated = [label for label, count in Counter(labels).items() if count > 1]
         raise ValueError(f"X has duplicate column names: {repeated}. Rename or drop them.")
     return X
 
 
-def _from_dicts(X: Any) -> pd.DataFrame | None:
-    """A frame for a dict of columns, a dict that is one row, or a list of such rows."""
-    if isinstance(X, dict) and not issparse(X):
-        return pd.DataFrame(X if any(map(pd.api.types.is_list_like, X.values())) else [X])
-    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        return pd.DataFrame(list(map(dict, X)))
-    return None
+def _converted(X: Any, order: Sequence[str]) -> Any:
+    if hasattr(X, "collect_schema") and hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame, whose rows are not computed yet. Pass X.collect().")
+    if hasattr(X, "column_names") and hasattr(X, "to_pandas"):  # An Arrow table.
+        return X.to_pandas()
+    if isinstance(X, dict) and not issparse(X):  # It holds columns, or is one row.
+        frame = pd.DataFrame(X if any(map(pd.api.types.is_list_like, X.values())) else [X])
+    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        frame = pd.DataFrame(list(map(dict, X)))
+    else:
+        return check_array(plain_array(X), dtype=None, ensure_all_finite=False)
+    return frame[list(dict.fromkeys([*(name for name in order if name in frame), *frame]))]
+
+
+def _labels(table: Any) -> list[Any]:
+    if isinstance(table, pd.DataFrame):
+        return table.columns.tolist()
+    return list(table.columns) if is_frame(table) else []
 
 
 def column_names(table: Any) -> list[str] | None:
     """The table's column names, or None unless they are all text."""
-    names = list(table.columns) if is_frame(table) else [None]
+    names = _labels(table) or [None]
     return [str(name) for name in names] if all(isinstance(n, str) for n in names) else None
 
 

@@ -58,9 +58,11 @@ def cut_grid(grid: Grid, histogram: Array, rng: np.random.Generator, alone: bool
 def recoded(table: Table, old: Sequence[Column], new: Sequence[Column]) -> Table:
     """The same rows in the codes of columns that have only some of the old ones' cuts."""
     # A worker process may hold read-only arrays, for which each kernel would compile again.
-    codes, weights, n_states, has_gaps = (np.array(part) for part in table[:4])
+    codes, weights, _, has_gaps = (np.require(part, requirements="W") for part in table[:4])
     for node, (grid, column) in enumerate(zip(old, new)):
         if grid is not column and isinstance(grid, Bins) and isinstance(column, Bins):
+            if codes is table.codes:
+                codes = codes.copy()
             codes[node] = recoding(grid, column).astype(codes.dtype).take(codes[node])
-            n_states[node] = column.n_states
+    n_states = np.array([column.n_states for column in new])
     return Table(codes, weights, n_states, has_gaps)

@@ -26,6 +26,7 @@ from .matching import respelling
 from .weighting import Target
 
 _FEWEST_IDENTIFIERS = 17  # So many values, none of which repeats, only name the rows.
+_MOST_VECTORISED = 7
 _MOST_UNSEEN_STATES = 8  # More would swell the tables, as after a filter on one country.
 
 
@@ -82,9 +83,19 @@ def learn_column(
     occurrences = tally if are_copies else _tally(positions, len(distinct), None)
     ordered = getattr(raw, "ordered", False)
     column = _learn_categories(name, distinct, tally, occurrences, ordered, settings)
+    if not tally[0] and column.has_values(distinct):
+        return column, positions
     codes = _room(column, len(raw))
     column.encode_factorized(positions, distinct, codes)
     return column, codes
+
+
+def ignores_weights(column: Column) -> bool:
+    """Whether other weights for the same rows would give the same column."""
+    if isinstance(column, Bins):
+        return False
+    # A column that only names the rows still lists the names of any that were merged.
+    return not column.values if column.pooled else len(column.values) < _FEWEST_IDENTIFIERS
 
 
 def shared(columns: Sequence[Any]) -> tuple[Column, list[Array | None]]:
@@ -246,15 +257,14 @@ def _learn_categories(
 
 def _weights_by_value(distinct: list[Any], tally: Array) -> dict[Scalar, float]:
     """The weight of each value that occurs. Values with the same text are one, as in 1 and "1"."""
+    occurring = [(value, weight) for value, weight in zip(distinct, tally[1:].tolist()) if weight]
+    spelled = {text_of(value): to_scalar(value) for value, _ in occurring if type(value) is not str}
+    if not spelled:
+        return dict(occurring)
     weights: dict[Scalar, float] = {}
-    spelled: dict[str, Scalar] = {}
-    for value, weight in zip(distinct, tally[1:].tolist()):
-        if weight and type(value) is not str:
-            spelled[text_of(value)] = to_scalar(value)
-    for value, weight in zip(distinct, tally[1:].tolist()):
-        if weight:
-            value = spelled.get(text_of(value), value)
-            weights[value] = weights.get(value, 0.0) + weight
+    for value, weight in occurring:
+        value = spelled.get(text_of(value), value)
+        weights[value] = weights.get(value, 0.0) + weight
     return weights
 
 
@@ -273,6 +283,16 @@ def _tally(positions: Array, n_distinct: int, weights: Array | None) -> Array:
 
 @kernel
 def _count_positions(positions: Array, lanes: Array) -> None:
-    """Four counters per value, so that a run of one value need not wait on itself."""
-    for row in range(len(positions)):
-        lanes[np.uint64(positions[row] + 1), np.uint64(row & 3)] += 1
+    """Each of a few values is counted by vector instructions.
+
+    Otherwise each has four counters, so that a run of one value need not wait on itself.
+    """
+    if len(lanes) <= _MOST_VECTORISED:
+        for value in range(len(lanes)):
+            count = np.uint32(0)
+            for row in range(len(positions)):
+                count = np.uint32(count + (np.int8(positions[row]) == np.int8(value - 1)))
+            lanes[value, 0] = count
+    else:
+        for row in range(len(positions)):
+            lanes[np.uint64(positions[row] + 1), np.uint64(row & 3)] += 1

@@ -20,7 +20,7 @@ from .labels import (
     read_targets,
     read_weights,
 )
-from .learning import EncodingSettings, declared, learn_column, moved_codes
+from .learning import EncodingSettings, declared, ignores_weights, learn_column, moved_codes
 from .weighting import Encoded, Target, Weighting, weigh_rows
 
 _TARGET_BINS = 8
@@ -113,12 +113,12 @@ def read_training(
     classes: Array | None = None,
 ) -> Training:
     """Weigh the rows, learn the states of each column, and encode the rows."""
+    names = node_names(table)
     if is_frame(table) and not column_names(table) and any(type(c) is str for c in table.columns):
         raise TypeError(
             f"X mixes text and other column names, as in {list(table.columns)[:8]}. "
             "Make them all text with X.columns = X.columns.astype(str)."
         )
-    names = node_names(table)
     rows = read_rows(table, y, sample_weight, groups, settings.target)
     if y is not None:
         name = getattr(y, "name", None)
@@ -136,13 +136,13 @@ def read_training(
         # Bins and pooled categories depend on the weights.
         rows = rows if kept is None else rows.take(kept)
         rows = rows._replace(weights=None if (weights == 1).all() else weights)
-        # A column that only names the rows still lists the names of those that were merged.
-        naming = {
-            node: (column, training.table.codes[node, slice(None) if kept is None else kept])
+        codes = training.table.codes if kept is None else training.table.codes.take(kept, axis=1)
+        settled = {
+            node: (column, codes[node])
             for node, column in enumerate(training.columns)
-            if isinstance(column, Categories) and column.pooled and not column.values
+            if ignores_weights(column)
         }
-        training = _encode(rows, names, settings, classes, naming)
+        training = _encode(rows, names, settings, classes, settled)
     training = replace(training, weighting=weighting)
 
     if training.grids and not settings.keep_grids:

@@ -16,7 +16,9 @@ from .._jit import Array
 from .cells import Raw, factorize, text_of, to_numbers
 from .columns import Bins, Categories, Column
 from .twins import (
+    COPIES_PER_CELL,
     FEW_CELLS,
+    Sets,
     agreement,
     beyond_chance,
     could_be_copies,
@@ -65,6 +67,15 @@ class Encoded(NamedTuple):
     target: Target
 
 
+class _Distinct(NamedTuple):
+    """The distinct rows."""
+
+    cells: Array  # (n_columns, n_rows), of all the rows
+    firsts: Array  # (n_distinct,): where each first occurs
+    hashes: Array  # (n_distinct,)
+    input_hashes: Array  # (n_distinct,): without the last column
+
+
 def weigh_rows(encoded: Encoded, choice: str, groups: Array | None, find_twins: bool) -> Weighed:
     """Merge copies, find near twins if asked to, and rescale the weights.
 
@@ -98,7 +109,7 @@ def weigh_rows(encoded: Encoded, choice: str, groups: Array | None, find_twins: 
     # Kish's design effect: how much of the user's weight moves together with a row's.
     together = factors[labels] if are_counts else weights
     if groups is not None:
-        cell_of_row = np.unique_inverse(groups * np.int64(n_labels) + labels)[1]
+        cell_of_row = Sets.of(groups * np.int64(n_labels) + labels).of_row
         group_weights = np.bincount(cell_of_row, weights)[cell_of_row]
         together = correlation * group_weights + (1 - correlation) * together
     totals = np.bincount(labels, weights, n_labels)
@@ -140,33 +151,57 @@ def _merge_copies(
     labels = _labels(encoded)
     no_factors = np.ones(_n_labels(encoded))
     is_unweighted = bool((weights == 1).all())
-    hashes = hash_rows(cells)
+    inputs = hash_rows(cells[:-1])
+    hashes = hash_rows(cells[-1:], len(cells) - 1)
+    hashes += inputs
     if groups is not None:
         hashes += hash_rows(groups.astype(np.int32)[None], len(cells))
-    # With one column of categories, its repeats are all the evidence that there is.
-    inputs = encoded.columns[: len(encoded.columns) - (encoded.target is not None)]
-    is_one_column = len(inputs) == 1 and isinstance(inputs[0], Categories)
-    if is_unweighted and (is_one_column or not repeated_share(hashes)):
+    if is_unweighted and not repeated_share(hashes):
         return None, weights, choice == "auto", no_factors
 
-    _, firsts, sets, sizes = np.unique_all(hashes)
-    totals = np.bincount(sets, weights)
+    sets, firsts = Sets.of(hashes)
+    totals = np.bincount(sets, None if is_unweighted else weights).astype(np.float64)
     is_table = len(firsts) >= _NEARLY_ALL * len(weights) or len(weights) < FEW_CELLS
     are_counts = choice == "auto" and (is_unweighted or (is_table and not (weights % 1).any()))
-    if is_one_column:
-        return None, weights, are_counts, no_factors
-    copies = totals if are_counts else sizes
+    copies = totals if are_counts else np.bincount(sets)
     factors = _common_factors(copies, labels[firsts], no_factors)
-    if _are_copies(encoded, cells, firsts, copies / factors[labels[firsts]]):
-        return firsts, totals, False, no_factors
-    if (factors > 1).any():
-        return firsts, totals, are_counts, factors
-    return None, weights, are_counts, no_factors
+    rows = _Distinct(cells, firsts, hashes[firsts], inputs[firsts])
+    are_copies = _are_copies(encoded, rows, copies / factors[labels[firsts]])
+    if not (are_copies or (factors > 1).any()) or _are_one_columns_repeats(encoded, rows, copies):
+        return None, weights, are_counts, no_factors
+    order = np.argsort(rows.hashes)
+    if are_copies:
+        return firsts[order], totals[order], False, no_factors
+    return firsts[order], totals[order], are_counts, factors
+
+
+def _are_one_columns_repeats(encoded: Encoded, rows: _Distinct, copies: Array) -> bool:
+    """Whether rows repeat only since a category does, such as a city with its country and class.
+
+    That category tells the distinct rows apart, which makes any repeat seem beyond chance, and
+    merging would turn it into an identifier. So the other columns must show the copying.
+    """
+    columns = [encoded.columns[node] for node in _varying(encoded)]
+    is_other = np.array([
+        not isinstance(column, Categories)
+        or 2 * (len(column.values) + len(column.pooled)) <= len(copies)
+        for column in columns
+    ])  # fmt: skip
+    n_inputs = len(columns) - (encoded.target is not None)
+    is_other[n_inputs:] = True
+    if is_other.all():
+        return False
+    if not is_other[:n_inputs].any():
+        return True
+    others = rows.cells.take(rows.firsts, axis=1)[is_other]
+    return copies.mean() >= COPIES_PER_CELL and not beyond_chance(others, rows.hashes, copies)
 
 
 def _common_factors(copies: Array, labels: Array, no_factors: Array) -> Array:
     """By class, a number that divides every row's count. Chance would leave none above 1."""
     if len(copies) < FEW_CELLS or copies.max() > 2**53:
+        return no_factors
+    if np.bincount(labels[copies == 1], minlength=len(no_factors)).all():
         return no_factors
     counts = copies.astype(np.int64)
     factors = no_factors * np.gcd.reduce(counts)
@@ -175,18 +210,17 @@ def _common_factors(copies: Array, labels: Array, no_factors: Array) -> Array:
     return factors
 
 
-def _are_copies(encoded: Encoded, cells: Array, firsts: Array, copies: Array) -> bool:
-    """Whether the distinct rows, ``firsts``, were copied and not drawn so often."""
+def _are_copies(encoded: Encoded, rows: _Distinct, copies: Array) -> bool:
+    """Whether the distinct rows were copied and not drawn so often."""
     if not could_be_copies(copies):
         return False
-    cells = cells.take(firsts, axis=1)
     if encoded.target is not None:
-        same_inputs = np.unique_inverse(hash_rows(cells[:-1]))[1]
-        if agreement(same_inputs, _coarse(encoded, -1)[firsts], copies) < _COPIES_AGREE:
+        same_inputs = Sets.of(rows.input_hashes).of_row
+        if agreement(same_inputs, _coarse(encoded, -1)[rows.firsts], copies) < _COPIES_AGREE:
             return False
-        if _is_oversampled(copies, _labels(encoded)[firsts]):
+        if _is_oversampled(copies, _labels(encoded)[rows.firsts]):
             return True
-    return beyond_chance(cells, copies)
+    return beyond_chance(rows.cells.take(rows.firsts, axis=1), rows.hashes, copies)
 
 
 def _is_oversampled(copies: Array, labels: Array) -> bool:
@@ -234,22 +268,31 @@ def _n_labels(encoded: Encoded) -> int:
     return int(encoded.table.n_states[-1]) if encoded.target == "class" else 1
 
 
+def _varying(encoded: Encoded) -> list[int]:
+    """The columns that are not constant, and any target."""
+    varies = (encoded.table.n_states > 1) | encoded.table.has_gaps
+    varies[-1] |= encoded.target is not None or not varies.any()
+    return np.flatnonzero(varies).tolist()
+
+
 def _cells(encoded: Encoded) -> Array:
     """The varying columns and any target, with nothing binned or pooled: (n_columns, n_rows)."""
-    table = encoded.table
-    varies = (table.n_states > 1) | table.has_gaps
-    varies[-1] |= encoded.target is not None or not varies.any()
-    cells = table.codes[varies].astype(np.int32)
-    for out, node in zip(cells, np.flatnonzero(varies).tolist()):
+    nodes = _varying(encoded)
+    codes = encoded.table.codes
+    cells = codes if len(nodes) == len(codes) else codes[nodes]
+    for place, node in enumerate(nodes):
         column = encoded.columns[node]
         if isinstance(column, Bins) and not column.exact:
             numbers = to_numbers(encoded.raws[node], column.unit) + 0.0  # Adding 0 turns -0 to 0.
             bits = np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
-            out[:] = bits % np.uint64(2**31 - 1)
         elif isinstance(column, Categories) and column.values and column.pooled:
             positions, distinct = factorize(encoded.raws[node])
             texts = np.array([*map(text_of, distinct), ""], dtype=object)
-            out[:] = (pd.util.hash_array(texts) % np.uint64(2**31 - 1))[positions]
+            bits = pd.util.hash_array(texts)[positions]
+        else:
+            continue
+        cells = cells.astype(np.int32, copy=False)
+        cells[place] = bits % np.uint64(2**31 - 1)
     return cells
 
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
@@ -21,10 +21,11 @@ from .._graph.rules import FORBIDDEN, Rules, free_edges, required_graph
 from .._jit import Array
 from .._limits import MAX_MODEL_CELLS, MAX_SEARCH_CELLS, MAX_TABLE_CELLS
 from .._scoring.blocks import make_blocks
-from .._scoring.family_scores import Scorer, make_scorer
+from .._scoring.family_scores import make_scorer
 from .._scoring.fitness import EdgeFitness, Fitness, evaluate
+from .._scoring.given_class import information_given_class
 from .._scoring.network_scores import unseen_scores
-from .._scoring.pairwise import information, relevance, shortlist
+from .._scoring.pairwise import shortlist
 from .._scoring.rows import EDGE_COST, RowFitness, make_row_fitness, max_rows
 from .._scoring.weights import reweighted
 from .._search import iterating, tan
@@ -247,7 +248,10 @@ class _MemberFitter:
         graph = required_graph(self.rules)
         gains = self.relevance
         if self.rules.max_parents and self.n_classes > 1:
-            gains = self._information()
+            gains = information_given_class(self._unit_rows(), progress.batches)
+            # Chance alone would give half the degrees of freedom.
+            free = self.table.n_states[:-1] - 1.0
+            self.relevance = gains - np.outer(free, free * (self.n_classes / 2))
             graph = self._start(gains)
         fitness = self._fitness(graph, gains) if settings.make_swarm is not None else None
         if settings.make_swarm is None or fitness is None:
@@ -284,15 +288,9 @@ class _MemberFitter:
             evaluate(self.loo, graph, True)
         return self.loo
 
-    def _scorer(self, name: str, **options: Any) -> Scorer:
-        table = unit_rows(self.table, 4 * len(self.table.weights))
-        return make_scorer(table, name, given=self.n_nodes, **options)
-
-    def _information(self) -> Array:
-        scorer = self._scorer("likelihood", n_slots=1)
-        gains = information(scorer, self.n_nodes, self.progress.batches)
-        self.relevance = relevance(gains, scorer)
-        return gains
+    def _unit_rows(self) -> Table:
+        """Rows of weight 1 are counted much faster."""
+        return unit_rows(self.table, 4 * len(self.table.weights))
 
     def _start(self, gains: Array) -> Array:
         """TAN. In an ensemble a randomised TAN, or every other time naive Bayes, if searching."""
@@ -316,7 +314,7 @@ class _MemberFitter:
         if name == "cmi":
             return EdgeFitness(gains / self.table.weights.sum())
         if name in _SCORES:
-            return self._scorer(_SCORES[name])
+            return make_scorer(self._unit_rows(), _SCORES[name], given=self.n_nodes)
         if name == "err":
             return self._row_fitness(self.searched, start, leave_out=False)
         self.loo = self._row_fitness(self.searched, start)

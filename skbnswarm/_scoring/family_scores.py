@@ -206,22 +206,6 @@ def count_additions(
             out[index] = _score_open(scorer, n_groups, form, q, child, extras[index])
 
 
-@kernel
-def count_pairs(
-    scorer: Scorer, nodes: Array, empty: Array, start: int, stop: int, gains: Array
-) -> None:
-    """What each of these nodes gains from each earlier one, by plain counting.
-
-    It is all that a default classifier needs of a scorer, and compiles in half the time.
-    """
-    for child in range(start, stop):
-        n_groups, form, q = _open(scorer, empty, 0, child)
-        alone = _score_open(scorer, n_groups, form, q, child, NONE)
-        for other in nodes[:child]:
-            score = _score_open(scorer, n_groups, form, q, child, other)
-            gains[child, other] = gains[other, child] = score - alone
-
-
 @inline_kernel
 def is_plain_mdl(scorer: Scorer, child: int) -> bool:
     """Whether a score is a likelihood of at most 0, less the penalty. Gaps make it otherwise."""

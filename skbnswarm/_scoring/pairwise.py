@@ -7,23 +7,20 @@ import numpy as np
 from .._counts.table import is_continuous
 from .._graph.families import parent_lists
 from .._jit import Array
-from .family_scores import NONE, Scorer, count_pairs, family_score, score_additions
+from .family_scores import Scorer, family_score, score_additions
 
 
 def information(scorer: Scorer, n_nodes: int, batches: Callable[[int], Iterable[range]]) -> Array:
     """What the score gains from one edge, for each pair of the first ``n_nodes`` variables.
 
-    With a ``likelihood`` scorer that is N·I(X; Y | its given node), where N is the number of rows
-    in which both are known.
+    With a ``likelihood`` scorer that is N·I(X; Y), where N is the number of rows in which both are
+    known.
     """
     gains = np.zeros((n_nodes, n_nodes))
     nodes = np.arange(n_nodes, dtype=np.int32)
     empty = np.zeros(1, dtype=np.int32)
     continuous = is_continuous(scorer.table)[:n_nodes]
     for batch in batches(n_nodes):
-        if scorer.formula.given != NONE:
-            count_pairs(scorer, nodes, empty, batch.start, batch.stop, gains)
-            continue
         for child in batch:
             # A pair is scored once: with its continuous node as the child, or else its later one.
             parents = nodes[np.where(continuous == continuous[child], nodes < child, ~continuous)]
@@ -32,14 +29,6 @@ def information(scorer: Scorer, n_nodes: int, batches: Callable[[int], Iterable[
             scores -= family_score(scorer, empty, child)
             gains[child, parents] = gains[parents, child] = scores
     return gains
-
-
-def relevance(gains: Array, scorer: Scorer) -> Array:
-    """The gains less what chance alone would give: half their degrees of freedom."""
-    n_states = scorer.table.n_states
-    given = scorer.formula.given
-    free = n_states[: len(gains)] - 1.0
-    return gains - np.outer(free, free * (0.5 if given == NONE else 0.5 * n_states[given]))
 
 
 def shortlist(relevance: Array, allowed: Array, size: int | None, start: Array) -> Array | None:

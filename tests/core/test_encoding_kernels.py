@@ -31,6 +31,16 @@ def test_categories_are_looked_up_and_tallied(dtype):
     np.testing.assert_array_equal(_tally(positions, 127, None), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int64])
+@pytest.mark.parametrize("gap", [False, True])
+def test_a_few_categories_in_their_own_order_keep_their_positions(dtype, gap):
+    positions = np.random.default_rng(0).integers(-1, 3, size=1001).astype(dtype)
+    codes = np.empty(1001, dtype=np.uint8)
+    Categories("x", ("a", "b", "c"), gap=gap).encode_factorized(positions, list("abc"), codes)
+    np.testing.assert_array_equal(codes, positions % 4)
+    np.testing.assert_array_equal(_tally(positions, 3, None), np.bincount(positions + 1))
+
+
 def test_single_precision_is_widened_to_the_decimal_that_numpy_prints():
     rng = np.random.default_rng(0)
     numbers = rng.normal(size=2000) * 10.0 ** rng.integers(-9, 6, size=2000)

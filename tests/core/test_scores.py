@@ -9,7 +9,8 @@ from skbnswarm._graph.families import make_graph, parent_lists
 from skbnswarm._scoring import fastmath
 from skbnswarm._scoring.family_scores import family_score, fork, make_scorer, score_additions
 from skbnswarm._scoring.fitness import EdgeFitness, evaluate
-from skbnswarm._scoring.pairwise import information, shortlist
+from skbnswarm._scoring.given_class import information_given_class
+from skbnswarm._scoring.pairwise import shortlist
 
 N_STATES = [2, 3, 4, 9, 8, 7, 1, 3]
 FAMILIES = [([], 0), ([0], 1), ([1, 6], 2), ([0, 2], 6), ([2, 3, 4], 0), ([0, 3, 4, 5], 1)]
@@ -69,9 +70,20 @@ def test_gaps_do_not_make_a_useless_parent_attractive():
 
 
 @pytest.mark.parametrize("gaps", [(), (1, 2)])
-def test_conditional_mutual_information(gaps):
-    table = twins.random_table([2, 3, 4, 5, 3], 800, weights="whole", gaps=gaps)
-    found = information(make_scorer(table, "likelihood", given=4), 4, lambda n: [range(n)])
+@pytest.mark.parametrize("weights", ["unit", "by class", "a few odd", "all odd"])
+@pytest.mark.parametrize("n_rows", [40, 3000])
+def test_conditional_mutual_information(gaps, weights, n_rows):
+    """The widest column has no masks, and few rows fill no word of one."""
+    table = twins.random_table([2, 3, 40, 5, 3], n_rows, gaps=gaps)
+    draws = np.random.default_rng(0).random(n_rows)
+    by_kind = {
+        "unit": np.ones(n_rows),
+        "by class": 0.3 + table.codes[-1],
+        "a few odd": 0.7 + (draws < 0.1),
+        "all odd": draws,
+    }
+    table = table._replace(weights=by_kind[weights])
+    found = information_given_class(table, lambda n: [range(2), range(2, n)])
     for one, other in np.ndindex(4, 4):
         n = twins.counts(table, [4, one, other])
         margins = n.sum(1, keepdims=True) * n.sum(2, keepdims=True) / n.sum((1, 2), keepdims=True)

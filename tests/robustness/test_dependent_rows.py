@@ -189,6 +189,33 @@ def test_agreement_is_cohens_kappa_for_pairs():
     assert found == pytest.approx(cohen_kappa_score([*first, *second], [*second, *first]))
 
 
+@pytest.mark.parametrize("n_cities", [30, 120])
+@pytest.mark.parametrize("columns", [["city"], ["city", "country"]])
+@pytest.mark.parametrize("is_balanced", [False, True])
+def test_a_category_that_settles_the_whole_row_is_not_merged_away(n_cities, columns, is_balanced):
+    rng = np.random.default_rng(0)
+    city = np.arange(8 * n_cities) // 8 if is_balanced else rng.integers(n_cities, size=1500)
+    rows = pd.DataFrame({"city": city, "country": city % 3}).astype(str)[columns]
+    model = TANClassifier(max_categories=None).fit(rows, city % 2)
+    assert model.weighting_ == "counts"
+    assert model.score(rows, city % 2) == 1
+
+
+def test_copies_are_merged_although_an_identifier_is_copied_with_them():
+    rows = np.random.default_rng(0).integers(len(X), size=8 * len(X))
+    named = X.assign(name=X.index.astype(str))
+    model = TANClassifier().fit(named.iloc[rows], y.iloc[rows])
+    assert model.weighting_ == "importance"
+    assert model.feature_importances_[-1] == 0
+
+
+def test_sets_are_numbered_as_pandas_numbers_them():
+    keys = np.random.default_rng(0).integers(-300, 300, 1000) << 40
+    sets = twins.Sets.of(keys)
+    assert (sets.of_row == pd.factorize(keys)[0]).all()
+    assert (keys[sets.firsts] == pd.unique(keys)).all()
+
+
 def test_the_kernels_equal_their_definitions():
     rng = np.random.default_rng(0)
     cells = rng.integers(3, size=(5, 40)).astype(np.int32)
