@@ -62,7 +62,7 @@ def _type_in_fit(column: Column) -> Any:
 
 
 def _is_flag(column: Column) -> bool:
-    values = column.states[: column.n_states - column.gap]
+    values = column.states[: column.n_values]
     return bool(values) and set(values) <= {0, 1}
 
 

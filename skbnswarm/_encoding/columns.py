@@ -47,6 +47,11 @@ class Categories:
         return len(self.values) + bool(self.pooled) + self.gap
 
     @property
+    def n_values(self) -> int:
+        """Its states, without any for gaps."""
+        return len(self.values) + bool(self.pooled)
+
+    @property
     def states(self) -> tuple[Scalar, ...]:
         taken = {*map(text_of, self.values), *self.pooled}
         extra = ["(other)"] * bool(self.pooled) + ["(missing)"] * self.gap
@@ -106,7 +111,7 @@ class Categories:
 
     def encode_factorized(self, positions: Array, distinct: list[Any], out: Array) -> Array:
         """Write each cell's code into ``out``, and return the codes of the distinct values."""
-        gap_code = self.n_states - self.gap
+        gap_code = self.n_values
         if self.has_values(distinct):
             unsigned = positions.view(f"u{positions.itemsize}")  # A gap's -1 is now the largest.
             np.minimum(unsigned, gap_code, out=out, casting="unsafe")
@@ -117,7 +122,7 @@ class Categories:
 
     def decode(self, codes: Array) -> Raw:
         """The value that stands for each code; a gap for the gap state."""
-        labels = self.states[: self.n_states - self.gap]
+        labels = self.states[: self.n_values]
         return pd.Categorical.from_codes(
             np.where(codes < len(labels), codes.astype(np.int64), -1), categories=list(labels)
         )
@@ -168,6 +173,11 @@ class Bins:
         return len(self.medians) + self.gap
 
     @property
+    def n_values(self) -> int:
+        """Its states, without any for gaps."""
+        return len(self.medians)
+
+    @property
     def states(self) -> tuple[Scalar, ...]:
         labels: list[Scalar]
         if self.exact and self.unit in ("integer", "number"):
@@ -199,7 +209,7 @@ class Bins:
 
     def encode_numbers(self, numbers: Array, out: Array) -> int:
         """Write each number's code into ``out``, and return how many were NaN."""
-        return _bin(numbers, self.cuts, self.n_states - self.gap, out)
+        return _bin(numbers, self.cuts, self.n_values, out)
 
     def decode(self, codes: Array) -> Raw:
         """Each code's training median; a gap for the gap state."""

@@ -164,10 +164,10 @@ def declared(column: Column, raw: Raw, settings: EncodingSettings) -> Column:
 
 def moved_codes(old: Column, new: Column) -> Array:
     """For each of a column's codes, the unknown one included, its code once it has more states."""
-    places = list(range(old.n_states - old.gap))
+    places = list(range(old.n_values))
     if isinstance(old, Categories):
         places = [new.code_of(value) for value in (*old.values, *old.pooled[:1])]
-    return np.array([*places, *[new.n_states - new.gap] * old.gap, new.n_states])
+    return np.array([*places, *[new.n_values] * old.gap, new.n_states])
 
 
 def _zone_name(raw: Raw) -> str | None:

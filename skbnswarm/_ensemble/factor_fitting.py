@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._counts.table import Table, dense_counts
+from .._encoding.binning import TAIL, fewest_rows
 from .._encoding.columns import Bins, Column
 from .._encoding.folds import Sample
 from .._encoding.grids import recoded
 from .._encoding.training import Training
 from .._jit import Array
-from .._terms.linear import Variable, coinciding_with_rare_gaps, values_of
+from .._terms.linear import Variable, in_passes, values_of
+from .._terms.variables import Limits, find_variables
 from .blending import Blend, HeldOut, blend
-from .candidates import MOST_VARIABLES, candidate_variables
-from .gaussian_factors import GaussianFactors, moments_of
+from .gaussian_factors import MOST_VARIABLES, GaussianFactors, moments_of
 from .member_fitting import Fitted, MemberSettings
 from .regressions import Regressions, choose_families
 
@@ -25,13 +26,16 @@ _NETWORKS = 2 * (("value", "indicator"), ("normal score", "extremeness", "indica
 _WEIGHED_CELLS = 2**23  # factors times classes times rows
 _FEWEST_WEIGHED_ROWS = 500
 _GAUSSIAN_FOLDS = 8
-_ROWS_PER_PASS = 4096
+_MOST_INDICATORS = 16  # in one column
+_FEWEST_ROWS = 10  # for a state to get an indicator
+_FEWEST_EXPECTED = 2  # of them in the second commonest class. Slopes on fewer would be wild.
 
 
 class Weighed(NamedTuple):
     blend: Blend
     factors: GaussianFactors | None
     sample: Sample  # the rows that some network held out, on the factors' columns
+    table: Table  # every row, likewise
     columns: Sequence[Column]
     scores: Array  # (n_classes, n_rows): theirs under the whole blend
 
@@ -51,15 +55,10 @@ def weigh_with_gaussian_factors(
     # A column of two numbers is a flag, as a boolean one is.
     has_numbers = any(isinstance(column, Bins) and len(column.cuts) > 1 for column in columns)
     sample = replace(sample, table=recoded(sample.table, training.columns, columns))
-    found = []
+    table = recoded(training.table, training.columns, columns)
+    found: list[tuple[str, Variable]] = []
     if gaussian and has_numbers and len(sample.parts):
-        table = recoded(training.table, training.columns, columns)
-        choosing = sample.take(np.flatnonzero(sample.parts % 2 == 0)).table
-        found = candidate_variables(table, choosing, columns, training.grids, settings.directions)
-    were_chosen = len(found) == MOST_VARIABLES
-    if found:
-        unsafe = coinciding_with_rare_gaps([variable for _, variable in found], columns, table)
-        found = [(kind, variable) for kind, variable in found if variable.node not in unsafe]
+        found, were_chosen = _candidates(table, sample, columns, training, settings)
     if settings.monotone_share < 1:
         found = [(kind, v) for kind, v in found if v.node not in settings.directions]
     factors = None
@@ -82,7 +81,31 @@ def weigh_with_gaussian_factors(
     if factors is not None:
         total += added
         factors = _on_columns_of(fitted[0].member.columns, factors)
-    return Weighed(result, factors, sample, columns, total)
+    return Weighed(result, factors, sample, table, columns, total)
+
+
+def _candidates(
+    table: Table,
+    sample: Sample,
+    columns: Sequence[Column],
+    training: Training,
+    settings: MemberSettings,
+) -> tuple[list[tuple[str, Variable]], bool]:
+    """Among too many variables, those whose means differ most by class in the even parts."""
+    target = len(columns) - 1
+    class_counts = dense_counts(table, [target])
+    n_rows = class_counts.sum()
+    fewest = max(_FEWEST_ROWS, _FEWEST_EXPECTED * n_rows / np.sort(class_counts)[-2])
+    tail_rows = max(TAIL * n_rows, fewest_rows(n_rows) / 2)
+    limits = Limits(MOST_VARIABLES, fewest, _MOST_INDICATORS, tail_rows)
+    choosing = sample.table._replace(weights=sample.table.weights * (sample.parts % 2 == 0))
+
+    def contrasts(node: int) -> Array:
+        counts = dense_counts(choosing, [target, node])
+        return counts / np.sqrt(counts.sum(axis=1, keepdims=True) + 1)
+
+    directions = settings.directions
+    return find_variables(table, columns[:-1], training.grids, directions, limits, contrasts)
 
 
 def _mean_scores(fitted: Sequence[Fitted], sample: Sample) -> tuple[Array, Sample]:
@@ -150,9 +173,9 @@ def _weigh(
         means = regressions.moments.means[:-1]
         slopes = regressions.precision(result.weights) @ means
         in_fold = np.flatnonzero(folds == fold)
-        for rows in np.array_split(in_fold, 1 + len(in_fold) // _ROWS_PER_PASS):
-            values = values_of(variables, sample.table.codes[:, rows])
-            added[:, rows] = slopes.T @ values - (slopes * means).sum(axis=0)[:, None] / 2
+        intercepts = (slopes * means).sum(axis=0)[:, None] / 2
+        for some, values in in_passes(variables, sample.table.codes[:, in_fold]):
+            added[:, in_fold[some]] = slopes.T @ values - intercepts
     used = np.setdiff1d(families[kept], -1)
     chosen = [variables[index] for index in used]
     factors = GaussianFactors(

@@ -8,9 +8,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from .._counts.table import dense_counts, distinct
 from .._encoding.folds import N_FOLDS, Folds, Sample
-from .._encoding.grids import recoded
 from .._encoding.training import Training
-from .._rounds.fitting import KEPT_SLOPE, Start, fit_rounds
+from .._rounds.fitting import Start, fit_rounds, monotone_shares
 from .._rounds.losses import LogLoss
 from .._rounds.networks import Binner, RoundSettings
 from .._rounds.tables import Tables
@@ -20,7 +19,6 @@ from .._terms.term import merge_terms
 from .ensembles import ProductModel
 from .factor_fitting import Weighed, weigh_with_gaussian_factors
 from .importance import information
-from .member import Member
 from .member_fitting import Fitted, Job, MemberSettings, fit_member
 
 _SCORED_CELLS = 2**20  # rows times classes
@@ -38,62 +36,41 @@ def fit_ensemble(
 
     ``run`` has a random generator for each network, and a last one for the steps that they share.
     """
+    training = replace(training, raws=())
     if not (settings.node_weights and training.table.codes[-1].std() > 0):
         return _fit_unweighted(training, settings, run, n_jobs)
     rng = run.rngs[-1]
     # 1. Deal the rows into folds.
     folds = Folds.deal(training.table, training.weighting, rng)
-    training = replace(training, table=folds.table, raws=())
+    training = replace(training, table=folds.table)
     sample = _sample_to_score(folds, rng)
-    fits = [
-        _fit_weighted(folds, sample, training, variant, run, gaussian, rounds, n_jobs)
-        for variant in _variants(settings, rounds)
-    ]
-    _, model, histories = min(fits, key=lambda fit: fit[0])
-    return model, histories
-
-
-def _fit_weighted(
-    folds: Folds,
-    sample: Sample,
-    training: Training,
-    settings: MemberSettings,
-    run: Run,
-    gaussian: bool,
-    rounds: RoundSettings | None,
-    n_jobs: int | None,
-) -> tuple[float, ProductModel, list[History]]:
-    """The held-out loss, the model and the histories."""
-    rng = run.rngs[-1]
-    # 2. Each network chooses its bins, edges and weights without one fold, and then scores it.
-    fitted = _fit_networks(_jobs(folds, sample, settings, run), training, settings, run, n_jobs)
-    # 3. Those scores decide how far the edges, the single columns and the Gaussians are believed.
-    weighed = weigh_with_gaussian_factors(fitted, sample, training, settings, gaussian, rng)
-    # 4. Rounds of tables fit what the held-out scores still leave unexplained.
-    tables, loss = (
-        (None, 0.0) if rounds is None else _fit_rounds(weighed, training, rounds, run, n_jobs)
-    )
+    fits = []
+    for share in monotone_shares(rounds):
+        settings = replace(settings, monotone_share=share)
+        # 2. Each network chooses its bins, edges and weights without one fold, and then scores it.
+        fitted = _fit_networks(_jobs(folds, sample, settings, run), training, settings, run, n_jobs)
+        # 3. Those scores decide how far the edges, the columns and the Gaussians are believed.
+        weighed = weigh_with_gaussian_factors(fitted, sample, training, settings, gaussian, rng)
+        # 4. Rounds of tables fit what the held-out scores still leave unexplained.
+        tables, loss = _fit_rounds(weighed, training, rounds, run, n_jobs)
+        fits.append((loss, fitted, weighed, tables))
+    _, fitted, weighed, tables = min(fits, key=lambda fit: fit[0])
     # 5. The networks' tables count every row.
-    kept = [network for network in fitted if network.index < settings.n_networks]
-    members = [weighed.blend.applied_to(network.member) for network in kept]
-    model = replace(_model(members, kept, settings), gaussian=weighed.factors, rounds=tables)
-    return loss, model, [network.history for network in kept]
-
-
-def _variants(settings: MemberSettings, rounds: RoundSettings | None) -> list[MemberSettings]:
-    """Monotone tables can steepen a column's curve in some rows, but never flatten it in others.
-
-    So with monotone columns, networks that leave most of those curves to the rounds are tried too.
-    """
-    if settings.directions and rounds is not None and rounds.max_parents:
-        return [settings, replace(settings, monotone_share=KEPT_SLOPE)]
-    return [settings]
+    model, histories = _product_of(fitted, settings)
+    members = [weighed.blend.applied_to(member) for member in model.members]
+    return replace(model, members=members, gaussian=weighed.factors, rounds=tables), histories
 
 
 def _fit_rounds(
-    weighed: Weighed, training: Training, settings: RoundSettings, run: Run, n_jobs: int | None
+    weighed: Weighed,
+    training: Training,
+    settings: RoundSettings | None,
+    run: Run,
+    n_jobs: int | None,
 ) -> tuple[Tables | None, float]:
     """The tables, if any are believed, and the mean loss of the rows that judged them."""
+    if settings is None:
+        return None, 0.0
     scores = weighed.scores[:, weighed.sample.thinned > 0]
     sample = weighed.sample.independent()
     is_binary = len(scores) == 2
@@ -111,8 +88,7 @@ def _fit_rounds(
         return None, rounds.unseen_loss
     if is_binary:
         terms = [term.combined(np.array([[-0.5], [0.5]])) for term in terms]
-    table = recoded(training.table, training.columns, columns)
-    tallies = [dense_counts(table, [node]) for node in range(target)]
+    tallies = [dense_counts(weighed.table, [node]) for node in range(target)]
     return Tables(columns, merge_terms(terms), tallies), rounds.unseen_loss
 
 
@@ -120,16 +96,13 @@ def _fit_unweighted(
     training: Training, settings: MemberSettings, run: Run, n_jobs: int | None
 ) -> tuple[ProductModel, list[History]]:
     """Plain networks. With no weight to fit, each learns from all the rows."""
-    training = replace(training, raws=())
     folds = None
     if training.weighting.whole_rows:
         folds = Folds.deal(training.table, training.weighting, run.rngs[-1])
     elif settings.make_swarm or settings.needs_loo or training.table.weights.min() < 1:
         training = replace(training, table=distinct(training.table))
     jobs = [Job(index, run.rngs[index], folds) for index in range(settings.n_networks)]
-    fitted = _fit_networks(jobs, training, settings, run, n_jobs)
-    model = _model([network.member for network in fitted], fitted, settings)
-    return model, [network.history for network in fitted]
+    return _product_of(_fit_networks(jobs, training, settings, run, n_jobs), settings)
 
 
 def _sample_to_score(folds: Folds, rng: np.random.Generator) -> Sample:
@@ -173,8 +146,12 @@ def _sharing_columns(network: Fitted, training: Training) -> Fitted:
     return network._replace(member=replace(network.member, columns=columns))
 
 
-def _model(
-    members: list[Member], fitted: Sequence[Fitted], settings: MemberSettings
-) -> ProductModel:
-    best = int(np.argmin([network.loss for network in fitted]))
-    return ProductModel(members, settings.smoothing, best, directions=settings.directions)
+def _product_of(
+    fitted: Sequence[Fitted], settings: MemberSettings
+) -> tuple[ProductModel, list[History]]:
+    """Without any networks that only stood in to be judged."""
+    kept = [network for network in fitted if network.index < settings.n_networks]
+    members = [network.member for network in kept]
+    best = int(np.argmin([network.loss for network in kept]))
+    model = ProductModel(members, settings.smoothing, best, directions=settings.directions)
+    return model, [network.history for network in kept]

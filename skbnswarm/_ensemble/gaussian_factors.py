@@ -10,22 +10,20 @@ from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._encoding.learning import moved_codes
 from .._jit import Array
-from .._terms.linear import Coinciding, Variable, find_coinciding, values_of
+from .._terms.linear import Coinciding, Variable, find_coinciding, in_passes, values_of
 from .regressions import ClassMoments, Regressions
 
+MOST_VARIABLES = 256
 _CELLS_PER_PASS = 2**20
 
 
 def moments_of(variables: Sequence[Variable], table: Table) -> ClassMoments:
-    step = _CELLS_PER_PASS // len(variables)
     n_classes = int(table.n_states[-1])
-
-    def some(start: int) -> ClassMoments:
-        codes = table.codes[:, start : start + step]
-        weights = table.weights[start : start + step]
-        return ClassMoments.of(values_of(variables, codes), codes[-1], n_classes, weights)
-
-    return sum(map(some, range(step, len(table.weights), step)), some(0))
+    passes = (
+        ClassMoments.of(values, table.codes[-1, rows], n_classes, table.weights[rows])
+        for rows, values in in_passes(variables, table.codes)
+    )
+    return sum(passes, next(passes))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """How much each column and each edge matter, read from the counts."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,21 @@ from .._jit import Array
 from .._network import strength
 from .._network.network import coded_of
 from .._terms.decomposition import Decomposition
-from .predictor import Model
 from .shares import class_shares
+
+if TYPE_CHECKING:
+    from .predictor import Model
 
 _ROUNDING = 1e-24  # A variance that is only the error of the arithmetic.
 
 
-def feature_importances(model: Model) -> Array:
+def feature_importances(model: "Model") -> Array:
     """Shares of the log-odds' variance, or failing that of the information about the class."""
     credit = _information_credit(model) if model.why_not_additive else _variance_credit(model)
     return credit / (credit.sum() or 1)
 
 
-def _variance_credit(model: Model) -> Array:
+def _variance_credit(model: "Model") -> Array:
     """Over all pairs of classes, each weighted by how common both are."""
     shares = class_shares(model)
     contrasts = np.sqrt(shares)[:, None] * (np.eye(len(shares)) - shares)
@@ -31,7 +34,7 @@ def _variance_credit(model: Model) -> Array:
     return np.where(variances > _ROUNDING, variances, 0)
 
 
-def _information_credit(model: Model) -> Array:
+def _information_credit(model: "Model") -> Array:
     """By column, what it tells about the class.
 
     A node is credited with what it tells given its parents. A parent is credited with how much
@@ -57,7 +60,7 @@ def _information_credit(model: Model) -> Array:
     return credit[: len(model.inputs)]
 
 
-def edge_votes(model: Model) -> dict[tuple[str, str], int]:
+def edge_votes(model: "Model") -> dict[tuple[str, str], int]:
     """How many members join two nodes, most first, under the direction that more of them take.
 
     A classifier's edges from the class are left out, since every member has them all.
@@ -74,7 +77,7 @@ def edge_votes(model: Model) -> dict[tuple[str, str], int]:
     return dict(votes.most_common())
 
 
-def edge_strengths(model: Model) -> pd.Series:
+def edge_strengths(model: "Model") -> pd.Series:
     """Each edge's strength, averaged over the members, in which an absent edge counts as 0."""
     totals: Counter[tuple[str, str]] = Counter()
     for network in model.networks:

@@ -42,11 +42,6 @@ class Member:
         return parents_first(dict(enumerate(self.parents)))
 
 
-def n_values(column: Column) -> int:
-    """Its states, without any for gaps."""
-    return column.n_states - column.gap
-
-
 def count_cells(columns: Sequence[Column], parents: Sequence[Sequence[int]]) -> int:
     """The size of all the tables of a network with this structure."""
     sizes = [column.n_states for column in columns]

@@ -32,7 +32,7 @@ from .._search import iterating, tan
 from .._search.problem import Problem
 from .._search.progress import History, Progress, Run
 from .._search.working import CURRENT, flip_all
-from .member import Member, count_member, n_values
+from .member import Member, count_member
 from .monotone import find_pools
 
 _SCORES = {"ll": "k2", "bic": "mdl"}
@@ -150,7 +150,7 @@ def _pools(table: Table, columns: Sequence[Column], settings: MemberSettings) ->
     for node, sign in settings.directions.items():
         counts = dense_counts(table, [len(columns) - 1, node])
         estimates = probabilities(counts, settings.smoothing, rare_rows=RARE_ROWS)
-        pools[node] = find_pools(estimates, n_values(columns[node]), sign)
+        pools[node] = find_pools(estimates, columns[node].n_values, sign)
     return pools
 
 

@@ -20,7 +20,8 @@ from .._terms.predictor import Predictor
 from .._terms.term import Term
 from .._terms.unknowns import averaging_unknowns
 from .gaussian_factors import GaussianFactors
-from .member import Member, n_values
+from .importance import feature_importances
+from .member import Member
 from .monotone import find_pools, pool_probabilities, pooled_table
 from .shares import member_tallies
 
@@ -107,8 +108,6 @@ class Model(Predictor):
         return np.flatnonzero(self._unknown_codes[: len(self.inputs)] >= 0).tolist()
 
     def importances(self) -> Array:
-        from .importance import feature_importances  # It reads models, and so imports this module.
-
         return feature_importances(self)
 
     def _tallies(self) -> list[Mapping[int, Array]]:
@@ -242,7 +241,7 @@ class Model(Predictor):
         """By member and monotone column, each state's pool."""
         return [
             {
-                node: find_pools(self._smoothed(member, node), n_values(member.columns[node]), sign)
+                node: find_pools(self._smoothed(member, node), member.columns[node].n_values, sign)
                 for node, sign in self.directions.items()
             }
             for member in self.members

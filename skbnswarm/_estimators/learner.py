@@ -234,7 +234,7 @@ def warn_of_blank_nodes(training: Training, nodes: Iterable[int]) -> None:
     """Say so if a column that the user gave an edge holds nothing but gaps."""
     for node in sorted(set(nodes)):
         column = training.columns[node]
-        if training.table.codes[node].min() >= column.n_states - column.gap:
+        if training.table.codes[node].min() >= column.n_values:
             warnings.warn(
                 f"Column {column.name!r} has no known value, so its edges carry nothing. To learn "
                 "a node that is never observed, drop the column and use "

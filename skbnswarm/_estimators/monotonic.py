@@ -10,7 +10,6 @@ import pandas as pd
 from .._counts.table import dense_counts
 from .._encoding.columns import Bins, Column
 from .._encoding.training import Training
-from .._ensemble.member import n_values
 from .._graph.constraints import Constraints
 from .training import find_node
 
@@ -62,7 +61,7 @@ def warn_of_wrong_signs(directions: Mapping[int, int], training: Training) -> No
     target = len(training.columns) - 1
     for node, sign in directions.items():
         column = training.columns[node]
-        counts = dense_counts(training.table, [target, node])[:, : n_values(column)]
+        counts = dense_counts(training.table, [target, node])[:, : column.n_values]
         sizes = counts.sum(axis=1)
         if not sizes.all():
             continue

@@ -118,7 +118,7 @@ def _codes(graph: _Graph, portable: Portable, used: set[int]) -> tuple[str, list
 
 def _text_codes(graph: _Graph, column: Categories) -> str:
     """A tensor of strings has no NULL, so the empty string is a gap unless it is a category."""
-    codes = {"": column.n_states - column.gap} | codes_by_text(column)
+    codes = {"": column.n_values} | codes_by_text(column)
     return graph.add(
         "LabelEncoder",
         column.name,
@@ -141,7 +141,7 @@ def _number_codes(graph: _Graph, columns: Sequence[Bins | Categories]) -> str:
         # No number is above infinity, and NaN compares false, so only NaN leaves by this branch.
         nodes.append((tree, 0, "BRANCH_LEQ", np.inf, 2, 1))
         nodes.append((tree, 1, "LEAF", 0.0, 0, 0))
-        leaves.append((tree, 1, float(column.n_states - column.gap)))
+        leaves.append((tree, 1, float(column.n_values)))
         # The list grows as it is walked: each span of ranges adds its two halves.
         spans = [(0, len(cuts))]
         for node, (first, last) in enumerate(spans, 2):

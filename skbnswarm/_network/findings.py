@@ -44,7 +44,7 @@ def read_evidence(evidence: Any, network: CodedNetwork, what: str = "evidence") 
         elif isinstance(value, pd.Interval) or pd.api.types.is_list_like(value):
             likelihoods[node] = shares_within(column, value)
         elif pd.isna(value):
-            codes[node] = column.n_states - column.gap
+            codes[node] = column.n_values
         elif isinstance(column, Continuous):
             codes[node] = 0
             values[node] = number_of(column, value)
@@ -80,7 +80,7 @@ def state_code(column: Column, value: Any) -> int:
     if pd.api.types.is_list_like(value):
         code = column.n_states
     else:
-        code = column.n_states - column.gap if pd.isna(value) else column.code_of(value)
+        code = column.n_values if pd.isna(value) else column.code_of(value)
     if code < column.n_states:
         return code
     spellings = {text_of(state).lower(): state for state in column.states}

@@ -405,7 +405,7 @@ class BayesianNetwork(PickledByPublicName):
             if isinstance(column, Continuous):
                 drawn[column.name] = node_cells
                 continue
-            labels = list(column.states[: column.n_states - column.gap])
+            labels = list(column.states[: column.n_values])
             signed = np.where(node_cells < len(labels), node_cells.astype(np.int16), np.int16(-1))
             drawn[column.name] = pd.Categorical.from_codes(signed, labels)
         return pd.DataFrame(drawn, copy=False)

@@ -17,7 +17,7 @@ from .losses import Loss
 from .networks import Binner, Network, RoundSettings, search_network
 
 _F = np.float32
-KEPT_SLOPE = 0.25  # of a monotone column, in a start that leaves the rest to the rounds
+_KEPT_SLOPE = 0.25
 _STEP = 0.35  # of the way to a round's best weights
 _MOST_OPTIMISM = 1.3
 _UNSEEN_PARTS = 3  # of 16
@@ -45,6 +45,17 @@ class FittedRounds(NamedTuple):
     histories: list[History]  # of every network that was searched
     unseen_loss: float  # the mean over the rows that judged the rounds
     optimism: float = 1.0  # how much more of their first loss those rows kept than the others
+
+
+def monotone_shares(settings: RoundSettings | None) -> list[float]:
+    """How much of the monotone columns' curves a start keeps, for each start that is to be tried.
+
+    Monotone tables can steepen a curve in some rows, but never flatten it in others. So a start
+    that leaves most of those curves to the rounds is tried too.
+    """
+    if settings and settings.directions and settings.n_rounds and settings.max_parents:
+        return [1.0, _KEPT_SLOPE]
+    return [1.0]
 
 
 def fit_rounds(
@@ -86,7 +97,7 @@ def fit_rounds(
             delayed(search_network)(*arguments, *job) for job in jobs
         )
         best.histories.extend(search.history for search in searches)
-        new_terms, step = _take_step(binner, networks, targets, dispersion, settings)
+        new_terms, step = _take_step(binner, networks, targets, dispersion, settings, is_long)
         rounds.append(networks)
         terms = terms + new_terms
         scores = scores + step
@@ -111,7 +122,7 @@ def fit_rounds(
     for networks in rounds[: best.n_rounds]:
         targets = _targets(loss, scores, start.weights, start.removed)
         dispersion = loss.dispersion(scores, start.weights)
-        new_terms, step = _take_step(binner, networks, targets, dispersion, settings)
+        new_terms, step = _take_step(binner, networks, targets, dispersion, settings, True)
         terms += new_terms
         scores = scores + step
     return best._replace(terms=terms, scores=scores)
@@ -141,46 +152,63 @@ def _take_step(
     targets: Targets,
     dispersion: float,
     settings: RoundSettings,
+    needs_terms: bool,
 ) -> tuple[list[Term], Array]:
-    """A round's terms, and what they add to the held-out scores."""
-    n_tables = sum(len(network.families) for network in networks)
-    blocks = np.empty((n_tables, *targets.gradients.shape), dtype=_F)
-    terms: list[Term] = []
+    """A round's terms, if they are needed, and what they add to the held-out scores."""
+    tables = [(network, family) for network in networks for family in network.families]
+    if not tables:
+        return [], np.zeros(targets.gradients.shape)
+    blocks = np.empty((len(tables), *targets.gradients.shape), dtype=_F)
+    values: list[Array] = []
     for network in networks:
         if network.families:
-            axes = binner.axes(network, slice(None))
-            terms += _fill_tables(network, axes, targets, settings, blocks[len(terms) :])
-    if not terms:
-        return [], np.zeros(targets.gradients.shape)
+            axes = binner.axes(network, np.arange(len(targets.removed)))
+            out = blocks[len(values) :]
+            values += _fill_tables(network, axes, targets, settings.strength, needs_terms, out)
     weights = _STEP * _weigh(blocks, targets, dispersion, settings)
-    step = np.einsum("t,tor->or", weights.astype(_F), blocks)
-    kept = [Term(t.axes, weight * t.values) for t, weight in zip(terms, weights) if weight]
-    return kept, step
+    terms = [
+        _term(binner.table.n_states, *tables[index], weights[index] * values[index])
+        for index in np.flatnonzero(weights * needs_terms)
+    ]
+    return terms, np.einsum("t,tor->or", weights.astype(_F), blocks)
 
 
 def _fill_tables(
-    network: Network, axes: Axes, targets: Targets, settings: RoundSettings, blocks: Array
-) -> list[Term]:
-    """The network's tables over every row. Their held-out values go into ``blocks``."""
+    network: Network, axes: Axes, targets: Targets, strength: float, keep: bool, blocks: Array
+) -> list[Array]:
+    """Put the held-out values of the network's tables into ``blocks``.
+
+    With ``keep``, it returns each table over all the rows, and otherwise an empty array for each.
+    """
     shapes = [axes.n_bins[family].tolist() for family in network.families]
     most_parents = max(map(len, shapes)) - 1
     most_cells = max(map(math.prod, shapes))
-    levels = make_levels(axes, targets, settings.strength, most_parents, most_cells, True)
-    terms = []
-    for family, shape, block in zip(network.families, shapes, blocks):
+    levels = make_levels(axes, targets, strength, most_parents, most_cells, keep)
+    tables = [np.empty(0)] * len(shapes)
+    for index, (family, shape) in enumerate(zip(network.families, shapes)):
         for depth, node in enumerate(family):
             add_level(levels, depth, node)
-        block[:] = levels.held_out[len(family)]
-        values = levels.values[len(family), :, : math.prod(shape)].reshape(-1, *shape)
-        values = values[(slice(None), *(slice(network.bins[node][-1]) for node in family))].copy()
+        blocks[index] = levels.held_out[len(family)]
+        if not keep:
+            continue
+        tables[index] = levels.values[len(family), :, : math.prod(shape)].reshape(-1, *shape).copy()
         for position, node in enumerate(family):
             if axes.signs[node]:
                 # Pooling along one column may have left small faults along another.
-                line = np.moveaxis(values, position + 1, 0)[: axes.n_ordered[node]]
+                line = np.moveaxis(tables[index], position + 1, 0)[: axes.n_ordered[node]]
                 (np.maximum if axes.signs[node] > 0 else np.minimum).accumulate(line, out=line)
-        term_axes = [Axis(int(network.nodes[node]), network.bins[node][:-1]) for node in family]
-        terms.append(Term.of(term_axes, values).in_runs())
-    return terms
+    return tables
+
+
+def _term(n_states: Array, network: Network, family: Sequence[int], values: Array) -> Term:
+    """A family's table, without the bins of unknown values."""
+    axes = []
+    known = [slice(None)]
+    for node in family:
+        column = int(network.nodes[node])
+        axes.append(Axis(column, network.bins[node, : n_states[column]].astype(np.int64)))
+        known.append(slice(network.bins[node, n_states[column]]))
+    return Term.of(axes, values[tuple(known)]).in_runs()
 
 
 def _weigh(blocks: Array, targets: Targets, dispersion: float, settings: RoundSettings) -> Array:

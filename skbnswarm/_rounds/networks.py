@@ -12,7 +12,7 @@ from .._encoding.binning import fewest_rows
 from .._encoding.columns import Bins, Column
 from .._graph.constraints import Constraints
 from .._graph.rules import FORBIDDEN, free_edges, make_rules
-from .._jit import Array
+from .._jit import Array, kernel
 from .._scoring.fitness import evaluate
 from .._scoring.residuals import Axes, Targets, make_levels, make_residual_fitness
 from .._search import iterating
@@ -52,7 +52,7 @@ _LEAST_AT_STAKE = 0.2  # of the mean. A row that is predicted more surely is lef
 
 class Network(NamedTuple):
     nodes: Array  # the columns that it has
-    bins: Sequence[Array]  # by node: the bin of each code, the unknown one included
+    bins: Array  # (n_nodes, n_codes), uint16: the bin of each code, the unknown one included
     families: Sequence[Sequence[int]] = ()  # by position in `nodes`, in the order of back-off
     gains: Array = np.zeros(0)  # by node: what the tables that hold it are worth
 
@@ -67,55 +67,68 @@ class Binner:
         settings: RoundSettings,
         special_cuts: Mapping[int, Array],
     ) -> None:
-        self.columns = columns
-        self.directions = settings.directions
-        self.codes = table.codes
-        self.has_unknowns = table.has_gaps
+        self.table = table
         self.n_rows = float(table.weights.sum())
         self.tallies = [dense_counts(table, [node]) for node in range(len(columns))]
         self._most_bins = max(math.sqrt(self.n_rows) * settings.fineness, 3)
-        self._fewest_rows = min(settings.fewest_rows, fewest_rows(self.n_rows))
+        self._signs = np.array([settings.directions.get(node, 0) for node in range(len(columns))])
+        self._n_values = np.array([column.n_values for column in columns])
+        self._is_rare = []
         self._ranks = {}
         self._is_forced = {}
-        for node, column in enumerate(columns):
+        fewest = min(settings.fewest_rows, fewest_rows(self.n_rows))
+        for node, (column, tally) in enumerate(zip(columns, self.tallies)):
+            is_rare = np.append(tally < fewest, False)
+            is_rare[tally.argmax()] = False
+            if isinstance(column, Bins) or self._signs[node]:
+                is_rare[: column.n_values] = False
+            self._is_rare.append(is_rare)
             if isinstance(column, Bins):
-                tally = self.tallies[node][: len(column.medians)]
-                self._ranks[node] = (np.cumsum(tally) - tally / 2) / (tally.sum() or 1)
+                known = tally[: column.n_values]
+                self._ranks[node] = (np.cumsum(known) - known / 2) / (known.sum() or 1)
                 self._is_forced[node] = np.isin(column.cuts, special_cuts.get(node, ()))
 
-    def draw(self, node: int, rng: np.random.Generator) -> Array:
-        """The bin of each code. A number gets from 2 bins to the most, evenly on a log scale."""
-        tally = self.tallies[node]
-        is_new = np.ones(len(tally) + 1, dtype=bool)  # Whether a code starts a bin.
-        is_rare = np.append(tally < self._fewest_rows, False)
-        if node in self._ranks:
-            ranks = self._ranks[node]
-            steps = (ranks * self._most_bins ** rng.random() + rng.random()).astype(np.int64)
-            is_cut = is_new[1 : len(ranks)]
-            is_cut[:] = (steps[1:] > steps[:-1]) | self._is_forced[node]
-            if len(is_cut) and not is_cut.any():
-                is_cut[min(int(np.searchsorted(ranks, rng.random())), len(is_cut) - 1)] = True
-            is_rare[: len(ranks)] = False
-        elif node in self.directions:
-            is_rare[: len(tally) - self.columns[node].gap] = False
+    def draw(self, nodes: Array, rng: np.random.Generator) -> Network:
+        """A number gets from 2 bins to the most, evenly on a log scale."""
+        is_rare = np.zeros((len(nodes), self.table.n_states[nodes].max() + 1), dtype=bool)
+        starts_bin = np.ones_like(is_rare)
+        for place, node in enumerate(nodes.tolist()):
+            is_rare[place, : len(self._is_rare[node])] = self._is_rare[node]
+            if node in self._ranks:
+                starts_bin[place, 1 : len(self._ranks[node])] = self._draw_cuts(node, rng)
+        bins = np.cumsum(starts_bin & ~is_rare, axis=1, dtype=np.uint16) - np.uint16(1)
         # Round after round would chase a rare state's few residuals, so it joins the commonest.
-        commonest = tally.argmax()
-        is_rare[commonest] = False
-        bins = np.cumsum(is_new & ~is_rare) - 1
-        bins[is_rare] = bins[commonest]
-        return bins
+        for place in np.flatnonzero(is_rare.any(axis=1)).tolist():
+            bins[place, is_rare[place]] = bins[place, self.tallies[nodes[place]].argmax()]
+        return Network(nodes, bins)
 
-    def axes(self, network: Network, rows: Array | slice) -> Axes:
+    def _draw_cuts(self, node: int, rng: np.random.Generator) -> Array:
+        ranks = self._ranks[node]
+        steps = (ranks * self._most_bins ** rng.random() + rng.random()).astype(np.int64)
+        is_cut = (steps[1:] > steps[:-1]) | self._is_forced[node]
+        if len(is_cut) and not np.count_nonzero(is_cut):
+            is_cut[min(int(np.searchsorted(ranks, rng.random())), len(is_cut) - 1)] = True
+        return is_cut
+
+    def axes(self, network: Network, rows: Array) -> Axes:
         """These rows in a network's bins. An unknown value gets a bin that no term will keep."""
-        codes = []
-        facts = []
-        for node, bins in zip(network.nodes.tolist(), network.bins):
-            codes.append(bins.astype(np.uint16).take(self.codes[node, rows]))
-            n_known = bins[-1]
-            sign = self.directions.get(node, 0)
-            n_ordered = bins[: len(bins) - 1 - self.columns[node].gap].max(initial=-1) + 1
-            facts.append((n_known + self.has_unknowns[node], sign, n_ordered))
-        return Axes(np.array(codes), *np.array(facts, dtype=np.int64).T.copy())
+        nodes = network.nodes
+        codes = np.empty((len(nodes), len(rows)), dtype=np.uint16)
+        _rebin(self.table.codes, nodes, network.bins, rows, codes)
+        places = np.arange(len(nodes))
+        n_known = network.bins[places, self.table.n_states[nodes]].astype(np.int64)
+        n_ordered = network.bins[places, self._n_values[nodes] - 1].astype(np.int64) + 1
+        return Axes(codes, n_known + self.table.has_gaps[nodes], self._signs[nodes], n_ordered)
+
+
+@kernel
+def _rebin(codes: Array, nodes: Array, bins: Array, rows: Array, out: Array) -> None:
+    for place in range(len(nodes)):
+        source = codes[nodes[place]]
+        lookup = bins[place]
+        target = out[place]
+        for row in range(len(rows)):
+            target[row] = lookup[source[np.uint64(rows[row])]]
 
 
 def search_network(
@@ -133,7 +146,7 @@ def search_network(
     weights = relevance[active] + _EVEN_CHANCE * relevance[active].mean() + 1e-300
     chosen = np.argsort(rng.gumbel(np.log(weights)))[-_MOST_NODES:]
     chosen = rng.permutation(chosen)
-    network = Network(active[chosen], [binner.draw(node, rng) for node in active[chosen]])
+    network = binner.draw(active[chosen], rng)
     rows, targets = _sample(targets, rows, rng)
     axes = binner.axes(network, rows)
     max_cells = int(max(min(_CELLS_PER_ROW * binner.n_rows, _MOST_CELLS), 64, axes.n_bins.max()))
@@ -147,9 +160,10 @@ def search_network(
         levels, settings.ridge * dispersion, settings.table_cost * dispersion
     )
     # A node takes its parents among the later ones, so that there is no cycle.
+    places = np.arange(len(chosen))
     for node in range(len(chosen)):
         progress.in_time()  # It raises if the fit was interrupted.
-        grow_table(fitness, rules, node, np.arange(node + 1, len(chosen)))
+        grow_table(fitness, rules, node, places[node + 1 :])
     if settings.make_swarm is not None and rules.max_parents and progress.budget.max_iter:
         problem = Problem(fitness, rules, free_edges(rules), fitness.anchor.copy(), rng, progress)
         evaluate(fitness, iterating.search(problem, settings.make_swarm(problem))[0], True)
@@ -173,10 +187,13 @@ def _sample(targets: Targets, rows: Array, rng: np.random.Generator) -> tuple[Ar
     if len(outputs) > _SEARCHED_OUTPUTS:
         sizes = np.abs(gradients).sum(axis=1) + 1e-30
         outputs = np.sort(np.argsort(rng.gumbel(np.log(sizes)))[-_SEARCHED_OUTPUTS:])
-    at_stake = (np.abs(gradients[outputs]) + targets.hessians[outputs]).sum(axis=0)[rows]
+    gradients = gradients[outputs]
+    hessians = targets.hessians[outputs]
+    at_stake = (np.abs(gradients) + hessians).sum(axis=0).take(rows)
     rows = rows[at_stake > _LEAST_AT_STAKE * at_stake.mean()]
     most = max(int(len(rows) * _SEARCHED_SHARE), 1)
     most = min(most, int(_SEARCHED_ROWS * math.sqrt(len(rows))))
-    rows = np.sort(rng.choice(rows, most, replace=False, shuffle=False))
-    cells = np.ix_(outputs, rows)
-    return rows, Targets(gradients[cells], targets.hessians[cells], targets.removed[rows])
+    is_drawn = np.zeros(gradients.shape[1], dtype=bool)
+    is_drawn[rng.choice(rows, most, replace=False, shuffle=False)] = True
+    rows = np.flatnonzero(is_drawn)
+    return rows, Targets(*(a.take(rows, axis=-1) for a in (gradients, hessians, targets.removed)))

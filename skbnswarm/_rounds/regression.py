@@ -1,7 +1,7 @@
 """Fit the regressor: a linear start, rounds on what it leaves, and the size of its errors."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from .._jit import Array
 from .._search.progress import History, Run
 from .._terms.linear import Coinciding, find_coinciding
 from .._terms.term import Term, merge_terms
-from .fitting import KEPT_SLOPE, Start, fit_rounds
+from .fitting import Start, fit_rounds, monotone_shares
 from .losses import ScaleLoss, SquaredLoss
 from .model import N_QUANTILES, Noise, RegressionModel
 from .networks import Binner, RoundSettings
@@ -48,15 +48,11 @@ def fit_regression(
     relevance = _sizes(_linear_terms(ridge), binner.tallies)
     start = Start(ridge.scores[None], table.weights, sample.removed, sample.parts, relevance)
     loss = SquaredLoss(targets)
-    fits = [
-        (
-            line,
-            fit_rounds(
-                binner, loss, start._replace(scores=line.scores[None]), settings, run, rng, n_jobs
-            ),
-        )
-        for line in _starts(ridge, table, settings)
-    ]
+    fits = []
+    for share in monotone_shares(settings):
+        line = _with_monotone_share(ridge, share, table, settings)
+        from_line = start._replace(scores=line.scores[None])
+        fits.append((line, fit_rounds(binner, loss, from_line, settings, run, rng, n_jobs)))
     ridge, rounds = min(fits, key=lambda fit: fit[1].unseen_loss)
     # 4. Learn how large the held-out residuals are, and where.
     predictions = mean + scale * rounds.scores[0]
@@ -130,17 +126,13 @@ def _standardised(targets: Array, weights: Array) -> tuple[float, float, Array]:
     return mean, scale, (targets - mean) / scale
 
 
-def _starts(ridge: Ridge, table: Table, settings: RoundSettings) -> Iterator[Ridge]:
-    """Monotone tables can steepen a slope in some rows, but never flatten it in others.
-
-    So with monotone columns, a start that has less of their slopes is tried too.
-    """
-    yield ridge
-    is_monotone = np.array([variable.node in settings.directions for variable in ridge.variables])
-    if is_monotone.any() and settings.n_rounds and settings.max_parents:
-        removed = (1 - KEPT_SLOPE) * ridge.slopes * is_monotone
-        lost = sum(slope * v.of(table.codes) for v, slope in zip(ridge.variables, removed) if slope)
-        yield ridge._replace(slopes=ridge.slopes - removed, scores=ridge.scores - lost)
+def _with_monotone_share(
+    ridge: Ridge, share: float, table: Table, settings: RoundSettings
+) -> Ridge:
+    is_monotone = [variable.node in settings.directions for variable in ridge.variables]
+    removed = (1 - share) * ridge.slopes * is_monotone
+    lost = sum(slope * v.of(table.codes) for v, slope in zip(ridge.variables, removed) if slope)
+    return ridge._replace(slopes=ridge.slopes - removed, scores=ridge.scores - lost)
 
 
 def _linear_terms(ridge: Ridge) -> list[Term]:

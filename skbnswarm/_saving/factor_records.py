@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._encoding.columns import Column
-from .._ensemble.candidates import MOST_VARIABLES
-from .._ensemble.gaussian_factors import GaussianFactors
+from .._ensemble.gaussian_factors import MOST_VARIABLES, GaussianFactors
 from .._ensemble.regressions import MOST_PARENTS, ClassMoments
 from .._jit import Array
 from .._scoring.weights import MAX_WEIGHT

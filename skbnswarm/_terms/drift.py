@@ -46,7 +46,7 @@ def drift_frame(
 
 def _groups(column: Column, shares: Array) -> Array:
     """A group for each code: tenths of a number's rows, or categories. Gaps are apart."""
-    n_values = column.n_states - column.gap
+    n_values = column.n_values
     known = shares[:n_values]
     if isinstance(column, Bins) and n_values > _N_GROUPS:
         middles = (np.cumsum(known) - known / 2) / (known.sum() or 1)
@@ -78,7 +78,7 @@ def sudden_changes(
     """
     rows = np.linspace(0, codes.shape[1] - 1, _SAMPLE).astype(int)
     sample = np.sort(codes[: len(columns), rows], axis=1)
-    n_values = np.array([column.n_states - column.gap for column in columns])
+    n_values = np.array([column.n_values for column in columns])
     n_known = (sample < n_values[:, None]).sum(axis=1)
     middles = sample[np.arange(len(columns)), n_known // 2]
     is_suspect = (n_known == 0) | (middles == 0) | (middles == n_values - 1)

@@ -217,7 +217,7 @@ def check_monotone(
     """
     for node, sign in directions.items():
         column = columns[node]
-        n_values = column.n_states - column.gap
+        n_values = column.n_values
         least_steps = np.zeros(max(n_values - 1, 0))
         scale = 1.0
         for term in model.terms:

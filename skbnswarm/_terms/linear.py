@@ -5,19 +5,16 @@ difference. Its predictions are sound, but neither curve means anything alone. S
 curves is read as one term, and shared among the columns.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
 from .._jit import Array
 
-_RARE_GAPS = 0.02  # of the rows
-_COINCIDENT = 0.95  # a correlation
-_MOST_CORRELATED_ROWS = 5000
+_CELLS_PER_PASS = 2**19
 _OPPOSED = -0.8  # Two curves cancel if their correlation over the rows is below this,
 _LEAST_SIZE = 0.2  # and the smaller has this standard deviation, in the units of the slopes.
 
@@ -34,7 +31,7 @@ class Variable(NamedTuple):
     def trend(self, columns: Sequence[Column]) -> float:
         """How far it rises from the column's first value to its last."""
         column = columns[self.node]
-        return self.values[column.n_states - column.gap - 1] - self.values[0]
+        return self.values[column.n_values - 1] - self.values[0]
 
 
 def values_of(variables: Sequence[Variable], codes: Array) -> Array:
@@ -48,33 +45,12 @@ def values_of(variables: Sequence[Variable], codes: Array) -> Array:
     return values
 
 
-def coinciding_with_rare_gaps(
-    variables: Sequence[Variable], columns: Sequence[Column], table: Table
-) -> set[int]:
-    """The columns that a linear model must leave out, since others nearly coincide with them.
-
-    A gap reads as the mean. Unless the rows show what that does, such columns get huge slopes of
-    opposite sign, and a gap in one leaves the others' uncancelled.
-    """
-    nodes = np.array([variable.node for variable in variables], dtype=np.int64)
-    rows = slice(None, None, 1 + len(table.weights) // _MOST_CORRELATED_ROWS)
-    with_rare_gaps = [
-        node
-        for node in np.unique(nodes).tolist()
-        if columns[node].gap and dense_counts(table, [node])[-1] < _RARE_GAPS * table.weights.sum()
-    ]
-    left_out: set[int] = set()
-    if not with_rare_gaps:
-        return left_out
-    values = values_of(variables, table.codes[:, rows])
-    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
-    for node in with_rare_gaps:
-        # Gaps that fall in the same rows of two columns are no sign that their values coincide.
-        is_known = table.codes[node, rows] < columns[node].n_states - 1
-        others = values[~np.isin(nodes, [node, *left_out])]
-        if np.abs(others @ (values[nodes == node] * is_known).T).max(initial=0) > _COINCIDENT:
-            left_out.add(node)
-    return left_out
+def in_passes(variables: Sequence[Variable], codes: Array) -> Iterator[tuple[slice, Array]]:
+    """Ranges of rows with their `values_of`, in bounded memory. There is at least one range."""
+    step = _CELLS_PER_PASS // len(variables)
+    for start in range(0, max(codes.shape[1], 1), step):
+        rows = slice(start, start + step)
+        yield rows, values_of(variables, codes[:, rows])
 
 
 class Coinciding(NamedTuple):

@@ -55,8 +55,9 @@ class Term(NamedTuple):
         axes = []
         values = self.values
         for position, (column, bins) in enumerate(self.axes):
-            starts_run = np.append(True, bins[1:] != bins[:-1])
-            axes.append(Axis(column, np.cumsum(starts_run) - 1))
+            starts_run = np.ones(len(bins), dtype=bool)
+            np.not_equal(bins[1:], bins[:-1], out=starts_run[1:])
+            axes.append(Axis(column, starts_run.cumsum() - 1))
             values = values.take(bins[starts_run], axis=position + 1)
         return Term(axes, values)
 
