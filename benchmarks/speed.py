@@ -271,15 +271,22 @@ def reading_megabytes(reader: Callable[[Path], Any], path: Path) -> float:
 
 
 def reading(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        mixed_table(1_000_000).to_csv(path := Path(folder, "mixed.csv"), index=False)
-        ours, theirs = (
-            [in_new_process(cost, reader, path) for cost in (reading_seconds, reading_megabytes)]
-            for reader in (bn.read_table, pd.read_csv)
-        )
-    for what, mine, other, most in zip(("seconds", "MB"), ours, theirs, (1.5, 3)):
-        claim = f"read_table, 1,000,000 x 20, {what} ({mine:.4g}) over read_csv's ({other:.4g})"
-        target(f"{claim} <= {most}", mine / other, mine <= most * other)
+    mixed = mixed_table(1_000_000)
+    texts = mixed.select_dtypes(exclude="number")
+    tables = {
+        "mixed": mixed,
+        "numbers": mixed.select_dtypes("number"),
+        "texts": texts.assign(note=texts["id"] + " moved from " + texts["town0"] + " last year"),
+    }
+    for name, table in tables.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "table.csv")
+            table.to_csv(path, index=False)
+            for what, cost, most in ("seconds", reading_seconds, 1.5), ("MB", reading_megabytes, 3):
+                mine = in_new_process(cost, bn.read_table, path)
+                other = in_new_process(cost, pd.read_csv, path)
+                claim = f"read_table, {name}, {what} ({mine:.4g}) over read_csv's ({other:.4g})"
+                target(f"{claim} <= {most}", mine / other, mine <= most * other)
 
 
 def start(data: Path) -> None:

@@ -65,9 +65,9 @@ def _error(line: int, cause: str) -> ValueError:
     return ValueError(f"The file cannot be read as ARFF: line {line} {cause}.")
 
 
-def _tokenized(pieces: Iterator[str]) -> Iterator[tuple[int, str, list[str]]]:
+def _tokenized(pieces: Iterator[bytes]) -> Iterator[tuple[int, str, list[str]]]:
     """The lines that hold something, with their numbers and their tokens."""
-    lines = (line for piece in pieces for line in piece.split("\n")[:-1])
+    lines = (line for piece in pieces for line in piece.decode().split("\n")[:-1])
     for number, line in enumerate(lines, 1):
         tokens = _TOKEN.findall(line)
         if tokens and tokens[-1].startswith("%"):

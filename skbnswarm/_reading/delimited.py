@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from .decoding import read_pieces
-from .dialects import Dialect, find_dialect, lines_of, long_cells, quotes_all_text
+from .dialects import Dialect, find_dialect, long_cells, quotes_all_text
 from .grid import SAMPLE_ROWS, Grid, Row
 from .headers import Layout, count_titles, counts_rows, name_columns, split_header
 from .notation import Notation, is_like_a_number
@@ -33,7 +33,7 @@ def _read(
 ) -> Grid:
     """With no notations, every column is parsed as text."""
     with long_cells(), closing(read_pieces(path, encoding)) as pieces:
-        head, skipped, is_whole = _read_head(pieces, layout.skip_rows)
+        head, skipped, is_whole = _read_head(map(bytes.decode, pieces), layout.skip_rows)
         if _MARKUP.match(head):
             raise ValueError("The file holds JSON, HTML or XML. Save the table as .csv or .xlsx.")
         dialect = find_dialect(head, sep)
@@ -52,7 +52,7 @@ def _read(
 
         # All that can be refused by the first lines has been: only now is the file loaded.
         start = rows[0].line
-        rest = chain(["".join(lines[start - skipped - 1 :])], map(dialect.tidy, pieces))
+        rest = chain(["".join(lines[start - skipped - 1 :]).encode()], map(dialect.tidy, pieces))
         plan = plan_numbers(names, rows, notations, layout.may_be_numbers)
         columns = RowParser(dialect, len(rows[0].cells), all_quoted, plan).columns(rest, start)
     grid = name_columns(columns, names, layout.drop)
@@ -82,7 +82,7 @@ def _sample(
     head: str, dialect: Dialect, skipped: int, is_whole: bool
 ) -> tuple[list[str], list[Row]]:
     """The head's tidy lines, and its first rows that hold something."""
-    lines = lines_of(dialect.tidy(head))
+    lines = dialect.tidy_lines(head)
     rows = islice(filter(dialect.is_filled, dialect.rows(lines, skipped, is_whole)), SAMPLE_ROWS)
     return lines, [Row(line, [cell.strip() for cell in cells]) for line, cells in rows]
 

@@ -56,19 +56,23 @@ class Dialect:
             return re.compile(rf"(?<!\S)({quoted})|(?<![^\n])[ \t]+|[ \t]+$|[ \t]*( )[ \t]*", re.M)
         return re.compile(rf"(?<![^{sep}\n]) *+({quoted})() *(?=[{sep}\n])")
 
-    def tidy(self, text: str) -> str:
+    def tidy(self, data: bytes) -> bytes:
         """The text without padding, which would make cells or hide the quote that opens one."""
+        quote = self.quote.encode()
         if self.backslashed:
-            text = text.replace('\\"', '""')
+            data = data.replace(b'\\"', b'""')
         if self.sep != " ":
-            is_padded = self.quote in text and _has_pair(text, " " + self.quote)
-            return self._padding.sub(r"\1", text) if is_padded else text
-        text = text.replace("\t", " ")
-        if not (text.startswith(" ") or _has_pair(text, "  ", " \n", "\n ")):
-            return text
-        if self.quote in text:
-            return self._padding.sub(r"\1\2", text)
-        return "\n".join(" ".join(filter(None, line.split(" "))) for line in text.split("\n"))
+            is_padded = quote in data and _has_pair(data, b" " + quote)
+            return self._padding.sub(r"\1", data.decode()).encode() if is_padded else data
+        data = data.replace(b"\t", b" ")
+        if not (data.startswith(b" ") or _has_pair(data, b"  ", b" \n", b"\n ")):
+            return data
+        if quote in data:
+            return self._padding.sub(r"\1\2", data.decode()).encode()
+        return b"\n".join(b" ".join(filter(None, line.split(b" "))) for line in data.split(b"\n"))
+
+    def tidy_lines(self, text: str) -> list[str]:
+        return lines_of(self.tidy(text.encode()).decode())
 
     def split(self, lines: Iterable[str], strict: bool = False) -> Any:
         """A reader of the standard library, which knows the line that it is on."""
@@ -111,11 +115,10 @@ class Dialect:
             ) from error
 
 
-def _has_pair(text: str, *pairs: str) -> bool:
+def _has_pair(data: bytes, *pairs: bytes) -> bool:
     """Like ``in``, for two ASCII characters, but several times as fast."""
-    data = text.encode()
     views = [np.frombuffer(data, np.uint16, (len(data) - at) // 2, at) for at in (0, 1) if data]
-    codes = np.frombuffer("".join(pairs).encode(), np.uint16)
+    codes = np.frombuffer(b"".join(pairs), np.uint16)
     return any((view == code).any() for view in views for code in codes)
 
 
@@ -196,7 +199,7 @@ def _cut(sample: str, dialect: Dialect) -> list[list[str]]:
     """The sample's rows. One whose quotes do not fit this separator counts as a single cell."""
     if dialect.sep != " ":
         sample = re.sub(f'" +(?=[{dialect.sep}\n])', '"', sample)
-    reader = dialect.split(lines_of(dialect.tidy(sample)), strict=True)
+    reader = dialect.split(dialect.tidy_lines(sample), strict=True)
     rows = []
     while True:
         try:

@@ -60,13 +60,16 @@ class FileColumn:
     def trim(self) -> None:
         """Take the spaces from around the texts."""
         if self.few_values is None or any(text != text.strip() for text in self.few_values):
-            self.texts = pc.utf8_trim_whitespace(self.texts)
+            self.texts = pa.chunked_array(map(_trimmed, self.texts.chunks), self.texts.type)
             del self.few_values
 
     def mark_gaps(self, marks: set[str]) -> None:
         """Make null of these texts."""
         if self.few_values is None:
-            self.texts = without(self.texts, pa.array(marks, pa.string()))
+            # Where every text is too long for a mark, as in a column of notes, spare the search.
+            shortest = pc.min(pc.binary_length(self.texts)).as_py()
+            if shortest <= max((len(mark.encode()) for mark in marks), default=0):
+                self.texts = without(self.texts, pa.array(marks, pa.string()))
         elif not marks.isdisjoint(self.few_values):
             self.texts = without(self.texts, pa.array(marks, pa.string()))
             self.few_values = [text for text in self.few_values if text not in marks]
@@ -103,6 +106,12 @@ class Grid:
     labels: list[str] = field(default_factory=list)
     has_semicolons: bool = False
     decimal: str | None = None
+
+
+def _trimmed(texts: Texts) -> Texts:
+    """The same array if no text changes, so that a large column is not held twice."""
+    trimmed = pc.utf8_trim_whitespace(texts)
+    return texts if trimmed.nbytes == texts.nbytes else trimmed
 
 
 def without(texts: Texts, gaps: Texts) -> Texts:

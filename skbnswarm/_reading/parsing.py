@@ -14,7 +14,6 @@ from .grid import FileColumn, Row
 from .notation import LONG_CODE, NO_VALUE, Notation, has_long_codes
 from .remedies import option
 
-_BLOCK = 2**19  # Small enough for the processor's cache.
 _STAND_IN = "\x1f"  # ASCII's unit separator, for one outside ASCII, which Arrow cannot take.
 
 
@@ -55,7 +54,8 @@ def plan_numbers(
                 whole[place] = pa.int64()
             elif numbers is not None:
                 fractions[notation.decimal][place] = pa.float64()
-                if all(other is notation or other.numbers(texts) is None for other in notations):
+                rivals = (other.numbers(texts) for other in notations if other is not notation)
+                if notation.decimal in proven_marks or all(found is None for found in rivals):
                     proven_marks.add(notation.decimal)
     if len(proven_marks) != 1:
         return NumberPlan(whole)
@@ -83,7 +83,7 @@ class RowParser:
             quoted_strings_can_be_null=not all_quoted,
         )
 
-    def columns(self, pieces: Iterable[str], first_line: int) -> list[FileColumn]:
+    def columns(self, pieces: Iterable[bytes], first_line: int) -> list[FileColumn]:
         """The columns of tidy text that begins on this line."""
         tables, lines_by_block = zip(*self._blocks(pieces, first_line))
         lines = np.concatenate(lines_by_block)
@@ -94,10 +94,8 @@ class RowParser:
         for place in range(self._width):
             column = FileColumn("", no_texts, lines)
             if place in self._plan.types:
-                # This takes half the time of Arrow's own conversion of many chunks.
-                chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in cells[place].chunks]
-                column.numbers = np.concatenate(chunks)
-                if (column.numbers >= 10 ** (LONG_CODE - 1)).any():  # It may be a code.
+                column.numbers = _joined(cells[place])
+                if np.fmax.reduce(column.numbers) >= 10 ** (LONG_CODE - 1):  # It may be a code.
                     raise PlanFailedError
             else:
                 column.texts = cells[place]
@@ -108,30 +106,29 @@ class RowParser:
             columns.append(column)
         return columns
 
-    def _blocks(self, pieces: Iterable[str], line: int) -> Iterator[tuple[Any, Array]]:
+    def _blocks(self, pieces: Iterable[bytes], line: int) -> Iterator[tuple[Any, Array]]:
         """Arrow's table for each piece, and the line on which each of its rows begins."""
-        carried = ""
+        carried = b""
         for piece in pieces:
-            text = carried + piece
-            data = text.encode()
+            data = carried + piece
             n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            table, passed = self._parse(data, _BLOCK)
-            last_line = text[text.rfind("\n", 0, -1) + 1 :]
+            table, passed = self._parse(data)
+            last_line = data[data.rfind(b"\n", 0, -1) + 1 :].decode()
             is_closed = len(list(self._dialect.split([last_line, "\n"]))) == 2
             if is_closed and table is not None and len(table) + len(passed) == n_lines:
-                yield self._filled(table, np.delete(np.arange(n_lines), passed), text, line)
-                carried = ""
+                yield self._filled(table, np.delete(np.arange(n_lines), passed), data, line)
+                carried = b""
                 line += n_lines
                 continue
             # Cells hold line breaks, so the last row may go on in the next piece.
-            lines = lines_of(text)
+            lines = lines_of(data.decode())
             n_lines = self._dialect.count_lines_before_last_row(lines)
             if n_lines:
                 yield self._walk(lines[:n_lines], line)
-            carried = "".join(lines[n_lines:])
+            carried = "".join(lines[n_lines:]).encode()
             line += n_lines
         if carried:
-            yield self._walk(lines_of(carried), line)
+            yield self._walk(lines_of(carried.decode()), line)
 
     def _walk(self, lines: list[str], line: int) -> tuple[Any, Array]:
         """The slow way, which finds where each row begins, and names the line of a fault."""
@@ -140,13 +137,13 @@ class RowParser:
             if len(row.cells) != self._width and self._dialect.is_filled(row):
                 refuse_width(row, self._width, self._dialect)
             starts.append(row.line - line)
-        text = "".join(lines)
-        table, passed = self._parse(text.encode(), 4 * len(text) + 1)
+        data = "".join(lines).encode()
+        table, passed = self._parse(data)
         if table is None:
             raise PlanFailedError
-        return self._filled(table, np.delete(starts, passed), text, line)
+        return self._filled(table, np.delete(starts, passed), data, line)
 
-    def _parse(self, data: bytes, block_size: int) -> tuple[Any, list[int]]:
+    def _parse(self, data: bytes) -> tuple[Any, list[int]]:
         """Arrow's table, or None if it fails, and the records left out as holding nothing."""
         dialect = self._dialect
         passed = []
@@ -159,14 +156,14 @@ class RowParser:
         if not sep.isascii():
             data = data.replace(sep.encode(), _STAND_IN.encode())
             sep = _STAND_IN
+        # In one block, Arrow need not first search for the line breaks that are inside cells.
         reading = arrow_csv.ReadOptions(
-            use_threads=False, block_size=block_size, column_names=list(self._types)
+            use_threads=False, block_size=len(data) + 1, column_names=list(self._types)
         )
         parsing = arrow_csv.ParseOptions(
             delimiter=sep,
             quote_char=dialect.quote,
             escape_char=dialect.escape or False,
-            newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=on_other_width,
         )
@@ -177,22 +174,29 @@ class RowParser:
         except pa.ArrowInvalid:
             return None, passed
 
-    def _filled(self, table: Any, starts: Array, text: str, line: int) -> tuple[Any, Array]:
+    def _filled(self, table: Any, starts: Array, data: bytes, line: int) -> tuple[Any, Array]:
         """The rows that hold something, if only the mark of a gap, and their lines."""
         filled = np.zeros(len(table), dtype=bool)
         for column in table.itercolumns():
             if column.type == pa.large_string():
-                column = pc.not_equal(pc.utf8_trim_whitespace(column), "")
-                filled |= column.fill_null(False).to_numpy()
+                is_blank = pc.or_(pc.equal(column, ""), pc.utf8_is_space(column))
+                filled |= ~is_blank.fill_null(True).to_numpy()
             else:
                 filled |= column.is_valid().to_numpy()
             if filled.all():
                 return table, starts + line
-        lines = text.split("\n")
+        lines = data.split(b"\n")
         for row in np.flatnonzero(~filled):
-            unquoted = lines[starts[row]].replace(self._dialect.quote, "")
+            unquoted = lines[starts[row]].decode().replace(self._dialect.quote, "")
             filled[row] = not self._dialect.holds_nothing(unquoted)
         return table.filter(filled), starts[filled] + line
+
+
+def _joined(column: Any) -> Array:
+    """One writable array, in the memory that Arrow has just freed: new pages are slow to get."""
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
+    dtype = float if column.null_count else chunks[0].dtype
+    return np.concatenate(chunks, out=np.frombuffer(pa.allocate_buffer(8 * len(column)), dtype))
 
 
 def refuse_width(odd: Row, usual: int, dialect: Dialect, first_usual: int = 0) -> NoReturn:

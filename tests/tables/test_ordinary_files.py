@@ -202,3 +202,17 @@ def test_a_command_finds_dates_and_ignores_row_labels(save, capsys, form):
     assert main(["predict", str(model), str(path)]) == 0
     predicted = capsys.readouterr().out.split()
     assert (len(predicted), predicted[1], predicted[-1]) == (61, "old", "new")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_block_may_end_anywhere(tmp_path, monkeypatch, encoding, ending):
+    """Such as inside a letter, or between a carriage return and its line feed."""
+    text = ending.join(["name,n", "é€,1", "plain,2", "€é€,3"])
+    path = tmp_path / "table.csv"
+    path.write_bytes(text.encode(encoding))
+    for size in range(3, 12):
+        monkeypatch.setattr(decoding, "_FIRST_PIECE", size)
+        monkeypatch.setattr(decoding, "_PIECE", size)
+        pieces = b"".join(decoding.read_pieces(path, encoding))
+        assert pieces.decode() == text.replace(ending, "\n") + "\n"
