@@ -36,3 +36,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def write_or_return(text: str, path: str | os.PathLike[str] | None) -> str | None:
+    """Write the text as UTF-8; with no path, return it."""
+    if path is None:
+        return text
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+    return None

@@ -104,13 +104,10 @@ def run(args: argparse.Namespace) -> None:
         random_state=args.seed,
         verbose=console.shows_progress(),
     )
-    try:
-        if report.scores["value"].isna().all():
-            first = report.errors["error"].iloc[0]
-            raise ValueError(f"Every model failed. The first error: {first}")
-        _REPORTS.write(report, args.report)
-    finally:  # A full disk must not cost the table, nor a closed pipe the files.
+    if report.scores["value"].isna().all():
         print(report)
+        raise ValueError(f"Every model failed. The first error: {report.errors['error'].iloc[0]}")
+    _REPORTS.write(report, args.report, [str(report)])
 
 
 def _listed(words: list[str]) -> list[str]:

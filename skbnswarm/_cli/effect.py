@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--groups needs --data.")
     console.announce_compiling()
     model = models.open_model(args.model, args.model_encoding)
-    network = model if isinstance(model, BayesianNetwork) else model.network_
+    network = getattr(model, "network_", model)
     question = partial(
         BayesianNetwork.effect,
         treatment=args.treatment,
@@ -62,13 +62,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         answer = question(network).to_frame("estimate")
     table = answer.rename_axis("quantity").reset_index()
-    try:
-        TABLES.write(table, args.output)
-    finally:
-        rows = [[name, *(f"{n:.4g}" for n in numbers)] for name, *numbers in table.to_numpy()]
-        print(
-            *aligned(Section(visible(_title(args, network)), list(table.columns), rows)), sep="\n"
-        )
+    rows = [[name, *(f"{n:.4g}" for n in numbers)] for name, *numbers in table.to_numpy()]
+    section = Section(visible(_title(args, network)), list(table.columns), rows)
+    TABLES.write(table, args.output, aligned(section))
 
 
 def _with_intervals(model: Any, question: Any, args: argparse.Namespace) -> pd.DataFrame:

@@ -32,10 +32,7 @@ def run(args: argparse.Namespace) -> None:
     dataset = check_dataset(X, y, is_regression=is_regression)
     outputs = _outputs(_sides_of_page(args, dataset))
     fitting.train(estimator, dataset.X, dataset.y, row_facts)
-    try:
-        outputs.write(estimator, args.output)
-    finally:
-        print(visible(f"{args.file.name}: {dataset.describe()}."))
+    outputs.write(estimator, args.output, [visible(f"{args.file.name}: {dataset.describe()}.")])
     print(visible(f"{type(estimator).__name__} written to {', '.join(map(str, args.output))}."))
 
 

@@ -7,12 +7,11 @@ from typing import Any
 import pandas as pd
 
 from .._estimators.dynamic import DynamicLearner
-from .._evaluation.render.text import csv
 from .._network.forecasting import table_columns
-from .._network.network import BayesianNetwork, coded_of
+from .._network.network import coded_of
 from .._network.slices import Slices
 from . import console, models, options, rows
-from .outputs import TABLES
+from .outputs import TABLES, write_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     TABLES.check(args.output, [args.model, args.file])
     console.announce_compiling()
     model = models.open_model(args.model, args.model_encoding)
-    network = model if isinstance(model, BayesianNetwork) else model.network_
+    network = getattr(model, "network_", model)
     slices = Slices.of(coded_of(network))
     keys: dict[str, Any] = {"unit": args.unit, "time": args.time}
     if isinstance(model, DynamicLearner):
@@ -46,11 +45,7 @@ def run(args: argparse.Namespace) -> None:
         result = model.forecast(history, args.steps, **keys)
     else:
         result = model.forecast_proba(history, args.proba, args.steps, **keys).rename(columns=str)
-    result = result.reset_index(allow_duplicates=True)
-    if args.output:
-        TABLES.write(result, args.output)
-    else:
-        console.write_data(csv(result))
+    write_rows(result.reset_index(allow_duplicates=True), args.output)
 
 
 def _read(

@@ -32,12 +32,8 @@ def run(args: argparse.Namespace) -> None:
     if (args.unit, args.time, args.lags) != (None, None, None):
         learner = _over_time(learner, args)
     fitting.train(learner, table, None, row_facts)
-    try:
-        _OUTPUTS.write(learner, args.output)
-    finally:  # A full disk must not cost the edges, nor a closed pipe the files.
-        print(
-            visible(f"{args.file.name}: {describe_table(table)}."), "", *_edges(learner), sep="\n"
-        )
+    heading = visible(f"{args.file.name}: {describe_table(table)}.")
+    _OUTPUTS.write(learner, args.output, [heading, "", *_edges(learner)])
 
 
 def _over_time(learner: Any, args: argparse.Namespace) -> DynamicLearner:

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._evaluation.render.text import csv
 from .._files import extension_of, replacing
+from .console import write_data
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,11 @@ class Outputs:
                     f"{path} is also an input, and would be overwritten. Pick another name."
                 )
 
-    def write(self, result: Any, paths: Sequence[Path]) -> None:
-        """Write every file that can be written, and then raise one error for the others."""
+    def write(self, result: Any, paths: Sequence[Path], lines: Sequence[str] = ()) -> None:
+        """Write every file that can be written, print the lines, and raise for the other files.
+
+        So a full disk does not cost the lines, nor a closed pipe the files.
+        """
         failures = []
         for path in paths:
             try:
@@ -52,6 +56,8 @@ class Outputs:
                 failures.append(f"{path}: {error.strerror or error}{self._rescue(result, path)}")
             except Exception as error:  # A form that cannot hold this result must cost no other.
                 failures.append(f"{path}: {str(error) or type(error).__name__}")
+        for line in lines:
+            print(line)
         if failures:
             raise OSError("; ".join(failures))
 
@@ -85,3 +91,11 @@ TABLES = Outputs(
         ".parquet": lambda frame, path: frame.to_parquet(path, index=False),
     }
 )
+
+
+def write_rows(frame: Any, paths: Sequence[Path]) -> None:
+    """To the files, or else as CSV to standard output."""
+    if paths:
+        TABLES.write(frame, paths)
+    else:
+        write_data(csv(frame))

@@ -11,11 +11,10 @@ from sklearn.base import is_regressor
 from .._encoding.columns import Column, unique_label
 from .._encoding.matching import listing
 from .._estimators.base import model_of
-from .._evaluation.render.text import csv
 from .._network.network import BayesianNetwork, coded_of
 from .._reading import find_column
 from . import console, decisions, models, options, rows
-from .outputs import TABLES
+from .outputs import TABLES, write_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,18 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help="the rows to predict")
     TABLES.add_option(parser, "-o", "--output")
     add("--probabilities", action="store_true", default=None, help="add each class's probability")
-    add(
-        "--reasons",
-        type=count,
-        metavar="N",
-        help="add each row's N strongest reasons",
-    )
-    add(
-        "--threshold",
-        type=probability,
-        metavar="P",
-        help="predict --positive from this probability up",
-    )
+    add("--reasons", type=count, metavar="N", help="add each row's N strongest reasons")
+    add("--threshold", type=probability, metavar="P", help="predict --positive from probability P")
     add(
         "--interval",
         type=probability,
@@ -77,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     model, columns, target = _open(args)
     named = isinstance(model, BayesianNetwork) or hasattr(model, "feature_names_in_")
     table, X, sources = rows.read_for_model(args, columns, target, named, args.keep)
-    result = table[[find_column(name, list(table.columns)) for name in dict.fromkeys(args.keep)]]
+    kept = table[[find_column(name, list(table.columns)) for name in dict.fromkeys(args.keep)]]
 
     if isinstance(model, BayesianNetwork):
         answers = {"prediction": model.predict(X, target)}
@@ -86,11 +75,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         answers = _classify(model, X, sources, args)
     added = pd.DataFrame(answers).rename(columns=lambda name: unique_label(name, args.keep))
-    result = pd.concat([result, added], axis=1)
-    if args.output:
-        TABLES.write(result, args.output)
-    else:
-        console.write_data(csv(result))
+    write_rows(pd.concat([kept, added], axis=1), args.output)
 
 
 def _classify(

@@ -7,6 +7,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from .._version import __version__
@@ -47,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _WarningPrinter()
+            warnings.showwarning = partial(_show_warning, set())
             COMMANDS[args.command].run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # As under `| head`. Python would complain again when it exits.
@@ -65,17 +66,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-class _WarningPrinter:
-    """Show a warning as one line, and only once, though every fold may raise it."""
-
-    def __init__(self) -> None:
-        self._shown: set[str] = set()
-
-    def __call__(self, message: Warning | str, *args: Any, **kwargs: Any) -> None:
-        line = str(message).strip().partition("\n")[0]
-        # Each fold would complain of the same column with other counts and examples.
-        about_column = re.match(r"""Column (['"]).*?\1 \w+""", line)
-        topic = about_column[0] if about_column else line
-        if topic not in self._shown:
-            self._shown.add(topic)
-            say(f"warning: {line}")
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """As one line, and only once, though every fold may raise it."""
+    line = str(message).strip().partition("\n")[0]
+    # Each fold would complain of the same column with other counts and examples.
+    about_column = re.match(r"""Column (['"]).*?\1 \w+""", line)
+    topic = about_column[0] if about_column else line
+    if topic not in shown:
+        shown.add(topic)
+        say(f"warning: {line}")

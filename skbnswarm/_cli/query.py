@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--joint needs the nodes, as in --target A B.")
     console.announce_compiling()
     model = models.open_model(args.model, args.model_encoding)
-    network = model if isinstance(model, BayesianNetwork) else model.network_
+    network = getattr(model, "network_", model)
     evidence = read_values("--evidence", args.evidence, network)
     likelihoods = _likelihoods(args.soft, network.nodes)
     if args.do:
@@ -65,13 +65,9 @@ def run(args: argparse.Namespace) -> None:
     nodes = targets or network.nodes
     moments = not all(map(network.states, nodes))  # A continuous node has a mean and sd instead.
     table[unique_label("value" if moments else "probability", table.columns)] = answer.to_numpy()
-    try:
-        TABLES.write(table, args.output)
-    finally:
-        rows = [[*labels, f"{value:.6g}"] for *labels, value in table.to_numpy().tolist()]
-        print(
-            *aligned(Section(visible(_title(args, moments)), list(table.columns), rows)), sep="\n"
-        )
+    rows = [[*labels, f"{value:.6g}"] for *labels, value in table.to_numpy().tolist()]
+    section = Section(visible(_title(args, moments)), list(table.columns), rows)
+    TABLES.write(table, args.output, aligned(section))
 
 
 def _title(args: argparse.Namespace, moments: bool) -> str:

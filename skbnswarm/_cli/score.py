@@ -50,12 +50,10 @@ def run(args: argparse.Namespace) -> None:
     is_regression = isinstance(result, RegressorResult)
     sections = _errors(result) if is_regression else _class_figures(result)
     sections.append(_drift(model.drift(X)))
-    try:
-        _page(X=X, y=y, **sides).write(model, args.output)
-    finally:  # A full disk must not cost the figures.
-        print(visible(f"{args.file.name}: {len(X):,} rows."))
-        for section in sections:
-            print("", *aligned(section), sep="\n")
+    lines = [visible(f"{args.file.name}: {len(X):,} rows.")]
+    for section in sections:
+        lines += ["", *aligned(section)]
+    _page(X=X, y=y, **sides).write(model, args.output, lines)
 
 
 def _page(**arguments: Any) -> Outputs:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._encoding.columns import unique_label
 from .._encoding.frames import row_index
-from .._files import replacing
+from .._files import write_or_return
 from .._jit import Array
 from .._plot.effect_charts import draw_effects
 from .._plot.model_page import Overview, Setting, Trial, render_page
@@ -227,11 +227,7 @@ class Readable:
         elif y is not None:
             raise ValueError("y needs X, the test rows that it belongs to.")
         page = render_page(overview, trial)
-        if path is None:
-            return page
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-        return None
+        return write_or_return(page, path)
 
 
 def as_rows(X: Any) -> Any:

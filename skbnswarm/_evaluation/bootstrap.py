@@ -24,7 +24,6 @@ from .._jit import Array
 from .._network.consensus import MAJORITY, orient, read_votes
 from .._network.network import BayesianNetwork, coded_of
 from ..metrics import cpdag
-from ..search import StructureLearner
 from .resampling import Resampler, check_n_resamples, for_each_seed, over_time
 
 Edge = tuple[str, str]
@@ -91,12 +90,12 @@ def bootstrap_edges(
     check_n_resamples(n_resamples)
     if isinstance(learner, DynamicLearner):
         fitting = slice_fitting_of(learner, X, y, sample_weight, groups)
-        settings = _settings(fitting.learner) | fitting.knowledge()
-        job = partial(over_time, partial(_network_votes, settings), fitting)
-        results = for_each_seed(job, n_resamples, random_state, n_jobs, verbose)
+        known = _knowledge(fitting.learner) | fitting.knowledge()
+        job = partial(over_time, partial(_network_votes, known), fitting)
     else:
         resampler = Resampler.of(learner, X, y, sample_weight, groups)
-        results = resampler.map(_votes, learner, n_resamples, random_state, n_jobs, verbose)
+        job = partial(resampler.read_one, _votes, clone(learner))  # Workers need no fitted tables.
+    results = for_each_seed(job, n_resamples, random_state, n_jobs, verbose)
     return _summary(sum(results, Counter()), n_resamples)
 
 
@@ -176,14 +175,11 @@ def bootstrap_query(
     read = partial(_answer, question, estimate.index)
     if isinstance(learner, DynamicLearner):
         job = partial(over_time, read, slice_fitting_of(learner, X, None, sample_weight, groups))
-        results = for_each_seed(job, n_resamples, rng, n_jobs, verbose)
     else:
         resampler = Resampler.of(learner, X, None, sample_weight, groups)
         settled = _with_settled_columns(learner, network)
-        results = resampler.map(
-            partial(_of_network, read), settled, n_resamples, rng, n_jobs, verbose
-        )
-    answers = pd.DataFrame(results)
+        job = partial(resampler.read_one, partial(_of_network, read), settled)
+    answers = pd.DataFrame(for_each_seed(job, n_resamples, rng, n_jobs, verbose))
     lacking = estimate.index[answers.isna().any().to_numpy() & estimate.notna().to_numpy()]
     if len(lacking):
         warnings.warn(
@@ -241,9 +237,9 @@ def consensus_edges(strengths: pd.DataFrame, threshold: float | str = "auto") ->
 
 def _with_settled_columns(learner: Any, network: BayesianNetwork) -> Any:
     """A copy that cuts numbers where this network does, so that its states keep their labels."""
-    if isinstance(getattr(learner, "edges", None), BayesianNetwork):
-        return learner
     settled = clone(learner)
+    if isinstance(getattr(learner, "edges", None), BayesianNetwork):
+        return settled
     cuts = {
         column.name: column.cuts.tolist()
         for column in coded_of(network).columns
@@ -285,7 +281,7 @@ def _of_network(read: Callable[[BayesianNetwork], Array], learner: Any) -> Array
 
 def _votes(learner: Any) -> Counter[Edge]:
     """A fitted learner's vote for each edge, shared among its networks and the directions."""
-    settings = _settings(learner)
+    settings = _knowledge(learner)
     networks = learner.networks_
     votes: Any = Counter()
     for network in networks:
@@ -308,30 +304,21 @@ def _network_votes(
     fixed = fixed if settings.get("families", "table") == "table" else []
     arrows = cpdag(network, required_edges=[*required, *fixed], **known)
     either = set(arrows)
-    votes: Any = Counter()
-    for parent, child in arrows:
-        votes[parent, child] += 0.5 if (child, parent) in either else 1.0
-    return votes
+    return Counter({edge: 0.5 if edge[::-1] in either else 1.0 for edge in arrows})
 
 
-def _settings(learner: Any) -> dict[str, Any]:
-    """The parameters. A user's subclass has these four even if its ``__init__`` takes none."""
-    if not isinstance(learner, StructureLearner):
-        return learner.get_params(deep=False)
-    return {
-        "random_state": learner.random_state,
-        "required_edges": learner.required_edges,
-        "forbidden_edges": learner.forbidden_edges,
-        "tiers": learner.tiers,
-    }
+def _knowledge(learner: Any) -> dict[str, Any]:
+    """The settings that fix an edge's direction, of those that this learner has."""
+    names = ("required_edges", "forbidden_edges", "tiers", "families")
+    return {name: getattr(learner, name) for name in names if hasattr(learner, name)}
 
 
 def _summary(votes: Counter[Edge], n_resamples: int) -> pd.DataFrame:
-    rows = [
-        (parent, child, (ahead + back) / n_resamples, ahead / (ahead + back))
-        for (parent, child), ahead in sorted(votes.items())
-        if (ahead, child) > (back := votes[child, parent], parent)  # A tie goes by the alphabet.
-    ]
+    rows = []
+    for (parent, child), ahead in sorted(votes.items()):
+        back = votes[child, parent]
+        if (ahead, child) > (back, parent):  # A tie goes by the alphabet.
+            rows.append((parent, child, (ahead + back) / n_resamples, ahead / (ahead + back)))
     frame = pd.DataFrame(rows, columns=["parent", "child", "strength", "direction"])
     frame = frame.set_index(["parent", "child"]).astype(float).clip(upper=1.0)
     return frame.sort_values("strength", ascending=False, kind="stable")

@@ -14,6 +14,7 @@ from joblib.parallel import get_active_backend
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
 
 from .._jit import Array
 from .._version import __version__
@@ -193,8 +194,6 @@ def _run(
     tasks: list[Task], cache: FoldCache | None, n_jobs: int | None, verbose: bool
 ) -> dict[FoldKey, Outcome]:
     """Outcomes in the tasks' order. Workers never touch the cache, so they need no shared disk."""
-    from tqdm import tqdm
-
     stored = {task.key: cache.load(task) for task in tasks} if cache else {}
     done = {key: outcome for key, outcome in stored.items() if outcome is not None}
     events = SameEvents()

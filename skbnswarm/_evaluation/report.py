@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from .._files import replacing
+from .._files import write_or_return
 from .._saving.pickles import PickledByPublicName
 from .analysis import Analysis, DatasetFacts, Experiment
 from .fold_curves import Curves
@@ -97,11 +97,11 @@ class Report(PickledByPublicName):
         It has the tables, the fold scores, ROC and precision-recall curves, calibration, confusion
         matrices, the learned networks (drawn with the ``plot`` extra), the seed and the versions.
         """
-        return _deliver(html.page(self._summary, self._analysis), path)
+        return write_or_return(html.page(self._summary, self._analysis), path)
 
     def to_markdown(self, path: _Path = None) -> str | None:
         """The verdict and the tables, with ties for best in bold."""
-        return _deliver(text.markdown(self._summary), path)
+        return write_or_return(text.markdown(self._summary), path)
 
     def to_latex(self, path: _Path = None) -> str | None:
         r"""Tables for ``\input`` that need no package, with ties for best in bold.
@@ -109,7 +109,7 @@ class Report(PickledByPublicName):
         A table too large for a page is split. A letter that LaTeX's default fonts lack prints as
         its code point, and a comment says how to restore it.
         """
-        return _deliver(latex.latex(self._summary), path)
+        return write_or_return(latex.latex(self._summary), path)
 
     def to_csv(self, path: _Path = None) -> str | None:
         """The ``summary`` frame, with a last column ``note`` on the tests and the positive class.
@@ -119,7 +119,7 @@ class Report(PickledByPublicName):
         frame = self._analysis.summary
         summary = self._summary
         note = f"{summary.caution} {summary.positives}".strip()
-        return _deliver(text.csv(frame.assign(note=note) if note else frame), path)
+        return write_or_return(text.csv(frame.assign(note=note) if note else frame), path)
 
 
 def _to_record(analysis: Analysis) -> dict[str, Any]:
@@ -142,11 +142,3 @@ def _from_record(record: dict[str, Any]) -> Analysis:
         for key, fields in record["outcomes"].items()
     }
     return Analysis(Experiment(**{**experiment, "datasets": datasets}), outcomes)
-
-
-def _deliver(content: str, path: _Path) -> str | None:
-    if path is None:
-        return content
-    with replacing(path) as draft:
-        draft.write_text(content, encoding="utf-8", newline="")
-    return None

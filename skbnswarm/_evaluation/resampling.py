@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -72,21 +71,8 @@ class Resampler:
         classes = None if labels is None else pd.Series(labels[rows], name=training.names[-1])
         return cls(frame.iloc[rows, : len(raws)], classes, weights, units, continuous)
 
-    def map(
-        self,
-        read: Callable[[Any], _T],
-        learner: Any,
-        n_resamples: int,
-        random_state: Any,
-        n_jobs: int | None,
-        verbose: bool | int,
-    ) -> list[_T]:
-        """What `read` makes of the learner, fitted to each resample."""
-        template = clone(learner)  # A fitted learner would travel to the workers with its tables.
-        job = partial(self._read_one, read, template)
-        return for_each_seed(job, n_resamples, random_state, n_jobs, verbose)
-
-    def _read_one(self, read: Callable[[Any], _T], learner: Any, seed: int) -> _T:
+    def read_one(self, read: Callable[[Any], _T], learner: Any, seed: int) -> _T:
+        """What `read` makes of the learner, fitted to one resample."""
         learner = clone(learner)
         weights = self._draw(np.random.default_rng(seed))
         learner.weighting = "counts"  # A resample's repeats are no copies to be merged.

@@ -1,13 +1,14 @@
 """Tests of the difference between models: over the folds of one data set, and across sets.
 
 A test over folds takes ``differences``, of shape (n_splits,): one model's scores minus another's,
-in the order of the splits. SciPy's `stats` is imported late, because it is slow to import.
+in the order of the splits.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from .._jit import Array
 
@@ -74,8 +75,6 @@ def five_by_two_t(differences: Array, design: Design, alpha: float) -> Result:
 
 def five_by_two_f(differences: Array, design: Design, alpha: float) -> Result:
     """Alpaydin's combined 5×2cv F, which puts all ten differences in the numerator."""
-    from scipy import stats
-
     if len(differences) != 2 * N_REPEATS:
         return Result()
     distribution = stats.f(2 * design.degrees, design.degrees)
@@ -133,8 +132,6 @@ def wilcoxon(differences: Array) -> Result:
     Zeros are dropped, and equal sizes share their mean rank. SciPy's own choice between this and
     an approximation depends on its version.
     """
-    from scipy import stats
-
     differences = differences.round(DIGITS)
     differences = differences[differences != 0]
     ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)  # Doubled, so that all are whole.
@@ -150,16 +147,12 @@ def wilcoxon(differences: Array) -> Result:
 
 def friedman(means: Array) -> Result:
     """Friedman's test on mean scores of shape (n_datasets, n_models), for three or more models."""
-    from scipy import stats
-
     if not np.ptp(means, axis=1).any():
         return Result(0.0, 1.0)
     return Result(*stats.friedmanchisquare(*means.T))
 
 
 def _student(estimate: float, standard_error: float, degrees: float, alpha: float) -> Result:
-    from scipy import stats
-
     statistic = _ratio(estimate, standard_error)
     p_value = 2 * stats.t.sf(abs(statistic), degrees)
     margin = stats.t.isf(alpha / 2, degrees) * standard_error

@@ -16,7 +16,7 @@ import numpy as np
 from .._limits import MAX_PARENTS, MAX_STATES, check_limit
 from .drafts import TOLERANCE, DraftNetwork, DraftNode, Parts, unsupported
 from .spelling import SpeltNode, spell
-from .tokens import Syntax, Tokens, decode
+from .tokens import Syntax, Tokens, Vocabulary, decode
 
 _SYNTAX = Syntax(
     marks="{}()[]|;",
@@ -90,7 +90,7 @@ def _read_states(tokens: Tokens, name: str) -> list[str]:
     if states:
         tokens.take(_STATE_LIST)
     else:
-        states = tokens.words("a state", "}", n_states)
+        states = tokens.labels(Vocabulary(), "a state", "}", n_states)
     if len(states) != n_states:
         raise ValueError(f"Variable {name!r} must list {n_states} different states.")
     tokens.expect(";")
@@ -105,7 +105,7 @@ def _bare_states(tokens: Tokens, count: int) -> list[str] | None:
         return None
     if _QUOTE_OR_COMMENT.search(text):
         with contextlib.suppress(ValueError):
-            if len(as_words.words("a state", "}", count)) == count:
+            if len(as_words.labels(Vocabulary(), "a state", "}", count)) == count:
                 return None
     for comma in _COMMAS:
         states = comma.split(text, count)

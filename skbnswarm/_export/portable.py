@@ -35,10 +35,8 @@ def codes_by_number(column: Categories) -> dict[float, int]:
 
 def codes_by_text(column: Categories) -> dict[str, int]:
     """Each text that another program may make of a category, if Python would match it too."""
-    texts: dict[str, None] = {}
-    for value in (*column.states, *column.pooled):
-        texts.update(dict.fromkeys(_spellings(value)))
-    codes = {text: column.code_of(text) for text in texts}
+    values = (*column.states, *column.pooled)
+    codes = {text: column.code_of(text) for value in values for text in _spellings(value)}
     return {text: code for text, code in codes.items() if code < column.n_states}
 
 

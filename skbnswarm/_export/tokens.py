@@ -92,13 +92,6 @@ class Tokens:
         self._move(self._end)
         return token.strip('"')
 
-    def words(self, what: str, end: str, most: int) -> list[str]:
-        """Take words up to a mark, which is dropped; or stop at one word too many."""
-        found: list[str] = []
-        while len(found) <= most and not self.accept(end):
-            found.append(self.word(f"{what} or {end!r}"))
-        return found
-
     def heading(self, what: str) -> str:
         """Take the name before a brace: one word, or else the rest of the line."""
         one_word = self._text.startswith("{", self._after_space(self._end))
@@ -119,7 +112,7 @@ class Tokens:
         return self.word(what)
 
     def labels(self, vocabulary: Vocabulary, what: str, end: str, most: int) -> list[str]:
-        """As `words`, for labels."""
+        """Take labels up to a mark, which is dropped; or stop at one label too many."""
         found: list[str] = []
         while len(found) <= most and not self.accept(end):
             found.append(self.label(vocabulary, f"{what} or {end!r}" if end else what))

@@ -19,7 +19,7 @@ from .._encoding.panels import Clock, read_panel
 from .._export.dot import dot_text
 from .._export.network_files import read_network_file, write_network_file
 from .._extras import require
-from .._files import replacing
+from .._files import write_or_return
 from .._graph.separation import blanket, connected_nodes
 from .._inference.choice import posterior_of, row_posteriors_of
 from .._inference.posterior import Findings, Posterior, warn_if_sampled
@@ -861,11 +861,7 @@ class BayesianNetwork(PickledByPublicName):
         '<!DOCTYPE html>'
         """
         page = page_of(self._coded, self._appearance)
-        if path is None:
-            return page
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-        return None
+        return write_or_return(page, path)
 
     def to_dot(self) -> str:
         """Describe the graph in Graphviz's DOT language, with stronger edges wider.

@@ -40,7 +40,7 @@ def plot_convergence(model_or_models: Any, ax: Any = None, *, x: str = "iteratio
     if not isinstance(x, str) or x not in _CLOCKS:
         raise ValueError(f"x must be one of {list(_CLOCKS)}; got {x!r}.")
     histories = _histories(model_or_models)
-    ax = ax or _new_axes(4.0)
+    ax = ax or new_axes(4.0)
     handles = []
     for _, history in histories:
         colour = None
@@ -81,7 +81,7 @@ def _histories(models: Any) -> list[tuple[Any, pd.DataFrame]]:
     return [(name, model.history_) for name, model in named]
 
 
-def _new_axes(height: float) -> Any:
+def new_axes(height: float) -> Any:
     _, ax = require("matplotlib.pyplot", "plot").subplots(figsize=(7, height), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax

@@ -51,9 +51,7 @@ class Diagram:
     arrows: list[Arrow] = field(default_factory=list)
     legend: dict[str, Pen | Look] = field(default_factory=dict)
     captions: list[str] = field(default_factory=list)
-    rows: list[int] | None = (
-        None  # each box's, from 0 with none left out; by default from the edges
-    )
+    rows: list[int] | None = None  # each box's, from 0 with none left out; or else by the edges
     lanes: list[str] | None = None  # Boxes of one lane have the same place in their rows' order.
     across: bool = False  # whether the rows are columns, from left to right
     positions: Array | None = None  # (n_boxes, 2), on any scale, instead of rows

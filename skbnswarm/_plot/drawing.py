@@ -10,10 +10,7 @@ from .._jit import Array
 from .boxes import draw_box, measure
 from .diagram import Diagram, Pen
 from .legends import add_legend
-from .lettering import LITERAL, printable
 from .scene import arrange, with_head
-
-__all__ = ["LITERAL", "draw", "edge_widths", "printable", "svg"]
 
 _MARGIN = 8.0
 _MAX_INCHES = 100.0
@@ -83,7 +80,7 @@ def _draw_edge(ax: Any, points: Array, pen: Pen, scale: float) -> None:
 
     zorder = 1 if pen.behind else 2
     if pen.head:
-        points, head = with_head(points, 4.5 + pen.width, 2.0 + 0.8 * pen.width)
+        points, head = with_head(points, pen.width)
         ax.add_artist(Polygon(head, facecolor=pen.colour, linewidth=0, zorder=zorder))
     step = [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
     line = Path(points, [Path.MOVETO, *step * (len(points) // 4), Path.LINETO])

@@ -22,13 +22,13 @@ from .curves import (
     round_numbers,
     ticks_of,
 )
+from .diagram import INK
 from .lettering import LITERAL, printable
 
 _MOST_NAMED = 12
 _WIDTH = 3.1  # inches for one chart
 _HEIGHT = 2.6
 _STRIP = 0.16  # of a chart's height, for the rows' distribution
-_INK = "#1f2933"
 
 
 def draw_effects(panels: Sequence[Curve | Surface], title: str, unit: str) -> Any:
@@ -76,7 +76,7 @@ def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
         ranges = slice(len(edges) - 1)
         band = {"baseline": lower[ranges], "fill": True, "alpha": 0.2, "linewidth": 0}
         ax.stairs(upper[ranges], edges, color=LOWERS, **band)
-        ax.stairs(middle[ranges], edges, baseline=None, color=_INK, linewidth=1.5, clip_on=False)
+        ax.stairs(middle[ranges], edges, baseline=None, color=INK, linewidth=1.5, clip_on=False)
         for state in off_scale(curve.effects[: len(edges) - 1], reach):
             _mark_overflow(ax, edges[state : state + 2].mean(), curve.effects[state], reach)
         sides, shares = histogram(curve, edges)
@@ -98,7 +98,7 @@ def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
         if abs(curve.effects[state]) > reach:
             _mark_overflow(ax, place, curve.effects[state], reach)
         else:
-            ax.plot(place, middle[state], "D" if is_gap else "o", color=_INK, markersize=4.5)
+            ax.plot(place, middle[state], "D" if is_gap else "o", color=INK, markersize=4.5)
     heights = 1.8 * _STRIP * reach * np.divide(shares, np.max(shares) or 1)
     ax.bar(bars, heights, width, bottom=floor, color=NEUTRAL, alpha=0.6, linewidth=0)
     ax.axhline(0, color=NEUTRAL, linewidth=0.6, zorder=0)
@@ -111,7 +111,7 @@ def _draw_curve(ax: Any, curve: Curve, reach: float) -> None:
 def _mark_overflow(ax: Any, place: float, effect: float, reach: float) -> None:
     """An arrowhead at the end of the scale, with the number that lies past it."""
     side = np.sign(effect)
-    ax.plot(place, side * reach, "^" if side > 0 else "v", color=_INK, markersize=5, clip_on=False)
+    ax.plot(place, side * reach, "^" if side > 0 else "v", color=INK, markersize=5, clip_on=False)
     text = {"textcoords": "offset points", "ha": "center", "va": "center", "size": 8}
     ax.annotate(f"{effect:+.1f}", (place, side * reach), (0, -9 * side), **text)
 

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from .._graph.order import parents_first
 from .._jit import Array
@@ -176,8 +177,6 @@ def _space_rows(
     rows: list[list[int]], room: Array, above: list[list[int]], below: list[list[int]], n_nodes: int
 ) -> Array:
     """Move each row as near to its neighbours as its order and its items' widths allow."""
-    from scipy.optimize import isotonic_regression
-
     x = np.zeros(len(room))
     packed = [np.cumsum(room[row]) - room[row] / 2 - room[row].sum() / 2 for row in rows]
     for row, tight in zip(rows, packed):

@@ -29,6 +29,7 @@ from .curves import (
     ticks_of,
 )
 from .lettering import printable
+from .pages import templates_of
 from .performance import ClassifierResult, Group, RegressorResult
 
 _MOST_NAMED = 20
@@ -141,16 +142,7 @@ def edit_lines(
 
 
 def render_page(overview: Overview, trial: Trial | None = None) -> str:
-    import jinja2
-
-    loader = jinja2.PackageLoader(__package__)
-    templates = jinja2.Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_of(__package__)
     is_odds = bool(overview.classes)
     templates.filters.update(
         percent=percent,

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._jit import Array
 from .diagram import Diagram
+from .pages import templates_of
 from .scene import Scene, arrange, with_head
 
 # In pixels, as network.css has them.
@@ -50,7 +51,6 @@ class PageNode(NamedTuple):
 
 def render(nodes: Sequence[PageNode], diagram: Diagram, notes: Sequence[str]) -> str:
     """One HTML file that fetches nothing."""
-    import jinja2
     from markupsafe import Markup
 
     sizes = np.array(list(map(_card_size, nodes))) / _PIXELS_PER_POINT
@@ -82,7 +82,7 @@ def render(nodes: Sequence[PageNode], diagram: Diagram, notes: Sequence[str]) ->
     edges = []
     for (parent, child, pen), line in zip(diagram.arrows, scene.lines):
         if not pen.hidden:
-            shortened, head = with_head(line, 4.5 + pen.width, 2.0 + 0.8 * pen.width)
+            shortened, head = with_head(line, pen.width)
             edges.append({
                 "parent": parent,
                 "child": child,
@@ -96,15 +96,9 @@ def render(nodes: Sequence[PageNode], diagram: Diagram, notes: Sequence[str]) ->
         """A file of ours, in which braces mean nothing to Jinja."""
         return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     width, height = np.ceil((high - low) * _PIXELS_PER_POINT + 2 * _MARGIN)
-    return templates.get_template("network.html").render(
+    template = templates_of(__package__).get_template("network.html")
+    return template.render(
         cards=[cards[place] for place in order],
         edges=edges,
         nodes=list(map(_for_script, nodes)),

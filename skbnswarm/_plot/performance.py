@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import binomtest
 from sklearn import metrics
 
 from .._jit import Array
@@ -128,8 +129,8 @@ def _class_result(name: str, probabilities: Array, is_class: Array) -> ClassResu
     calibration = []
     for rows in _groups(probabilities):
         share = is_class[rows].mean()
-        group = Group(len(rows), probabilities[rows].mean(), share, *_wilson(share, len(rows)))
-        calibration.append(group)
+        interval = binomtest(is_class[rows].sum(), len(rows)).proportion_ci(method="wilson")
+        calibration.append(Group(len(rows), probabilities[rows].mean(), share, *interval))
     return ClassResult(
         name=name,
         n_rows=is_class.sum(),
@@ -160,14 +161,6 @@ def _thresholds(probabilities: Array, is_class: Array) -> list[Threshold]:
             rates = flagged[is_class].mean(), is_class[flagged].mean(), flagged[~is_class].mean()
             table.append(Threshold(threshold, flagged.mean(), *rates))
     return table
-
-
-def _wilson(share: float, n_rows: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share."""
-    pseudo_share = _NORMAL_95**2 / n_rows
-    centre = (share + pseudo_share / 2) / (1 + pseudo_share)
-    margin = math.sqrt(pseudo_share * (share * (1 - share) + pseudo_share / 4)) / (1 + pseudo_share)
-    return max(centre - margin, 0.0), min(centre + margin, 1.0)
 
 
 def _auc_error(auc: float, n_positive: int, n_negative: int) -> float:

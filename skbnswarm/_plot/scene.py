@@ -205,13 +205,14 @@ def _points_along(line: Array) -> Array:
     return (weights @ line[1:-1].reshape(-1, 4, 2)).reshape(-1, 2)
 
 
-def with_head(line: Array, length: float, spread: float) -> tuple[Array, Array]:
+def with_head(line: Array, width: float) -> tuple[Array, Array]:
     """The line, cut short for an arrowhead, and the head's three corners, the tip first."""
+    length = 4.5 + width
     tip = line[-1]
     distances = np.hypot(*(line - tip).T)
     last = np.flatnonzero(distances > 1e-6)[-1]
     back = (line[last] - tip) / distances[last]
-    aside = spread * np.array([-back[1], back[0]])
+    aside = (2.0 + 0.8 * width) * np.array([-back[1], back[0]])
     line = line.copy()
     # A line with no straight end gives up a part of its last curve.
     line[-3 if distances[-2] < length else -1 :] += 0.85 * length * back

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._extras import require
 from .._jit import Array
+from .charts import new_axes
 from .curves import LOWERS, NEUTRAL, RAISES, amount, percent
 from .lettering import LITERAL, printable
 
@@ -37,10 +37,7 @@ def draw_waterfall(
     levels = np.cumsum([base, *sizes])
     last = len(sizes) + 1
 
-    if ax is None:
-        size = 7, 1.9 + 0.3 * len(sizes)
-        ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
-        ax.spines[["top", "right"]].set_visible(False)
+    ax = ax or new_axes(1.9 + 0.3 * len(sizes))
     bars = ax.barh(range(1, last), sizes, 0.7, left=levels[:-1], color=colours)
     ax.bar_label(
         bars,

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from dateutil.relativedelta import relativedelta
 
 from .column_types import convert
 from .decoding import read_pieces
-from .grid import FileColumn, Grid
+from .grid import FileColumn, Grid, distinct_values
 from .notation import Notation
 
 # Commas and white space separate alike. A quote that is never closed is a token of its own.
@@ -145,8 +144,8 @@ def _read_sparse_row(number: int, tokens: list[str], attributes: list[_Attribute
 
 def _typed(column: FileColumn, attribute: _Attribute) -> Any:
     if attribute.kind == "nominal":
-        declared = {*attribute.values, None}
-        for text in pc.unique(column.texts).to_pylist():
+        declared = set(attribute.values)
+        for text in distinct_values(column.texts):
             if text not in declared:
                 raise ValueError(f"{column.place_of(text)}, which its @attribute does not list.")
     if attribute.kind in ("nominal", "string"):
@@ -175,7 +174,7 @@ def _iso_dates(column: FileColumn, pattern: str) -> Any:
 
     form = _DATE_FIELD.sub(code, pattern)
     dates = {}
-    for text in pc.unique(column.texts).drop_null().to_pylist():
+    for text in distinct_values(column.texts):
         try:
             moment = datetime.strptime(text, form)
         except (ValueError, re.error):

@@ -12,7 +12,7 @@ from pandas.api.types import infer_dtype, pandas_dtype
 
 from .._encoding.dates import read_dates
 from .doubts import look_like_dates, warn_of_doubts
-from .grid import FileColumn, Grid, Texts, first_values, without
+from .grid import FileColumn, Grid, Texts, distinct_values, first_values, without
 from .notation import GAPS, Notation
 from .number_columns import among_values, read_numbers
 
@@ -95,22 +95,18 @@ def _text(texts: Texts) -> pd.Series:
 
 def _as_found(column: FileColumn, find_dates: bool) -> pd.Series:
     has_digits = find_dates and any(map(str.isdigit, "".join(first_values(column.texts, 1000))))
-    if has_digits and look_like_dates(_distinct(without(among_values(column), _NO_DATES))):
+    if has_digits and look_like_dates(distinct_values(without(among_values(column), _NO_DATES))):
         with suppress(ValueError):  # Then it stays text, with a warning.
             return _as_kind(column, "date")
     warn_of_doubts(column)
     return _text(column.texts)
 
 
-def _distinct(texts: Texts) -> list[str]:
-    return pc.unique(texts).drop_null().to_pylist()
-
-
 def _as_kind(column: FileColumn, kind: str) -> pd.Series:
     if kind in ("text", "category"):
         return _text(column.texts).astype("category") if kind == "category" else _text(column.texts)
     texts = without(among_values(column), _NO_DATES)
-    distinct = _distinct(texts)
+    distinct = distinct_values(texts)
     if kind == "date":
         values = pd.Series(read_dates(distinct, column.name))
         with suppress(pd.errors.OutOfBoundsDatetime):  # The unit that this pandas gives to dates.

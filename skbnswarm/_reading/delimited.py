@@ -1,7 +1,6 @@
 """Delimited text. The first lines decide the layout, and Arrow parses the rest."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from .decoding import read_pieces
 from .dialects import Dialect, find_dialect, long_cells, quotes_all_text
-from .grid import SAMPLE_ROWS, Grid, Row
+from .grid import SAMPLE_ROWS, Grid, Row, usual_width
 from .headers import Layout, count_titles, counts_rows, name_columns, split_header
 from .notation import Notation, is_like_a_number
 from .parsing import PlanFailedError, RowParser, plan_numbers, refuse_width
@@ -115,9 +114,8 @@ def _fit_header(rows: list[Row], dialect: Dialect, all_quoted: bool) -> Row:
 
 
 def _check_widths(rows: list[Row], dialect: Dialect) -> None:
-    widths = Counter(len(row.cells) for row in rows)
-    if len(widths) > 1:
-        usual = max(widths, key=lambda width: (widths[width], width))
-        odd = next(row for row in rows if len(row.cells) != usual)
-        first_usual = next(row.line for row in rows if len(row.cells) == usual)
-        refuse_width(odd, usual, dialect, first_usual)
+    usual = usual_width(rows)
+    first_usual = next(row.line for row in rows if len(row.cells) == usual)
+    for row in rows:
+        if len(row.cells) != usual:
+            refuse_width(row, usual, dialect, first_usual)

@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, islice
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -211,8 +211,7 @@ def _cut(sample: str, dialect: Dialect) -> list[list[str]]:
 
 
 def _of_usual_width(rows: list[list[str]]) -> list[list[str]]:
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    usual = max(widths, key=widths.__getitem__, default=0)
+    usual = mode([len(row) for row in rows if len(row) > 1] or [0])
     return [row for row in rows if len(row) == usual]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import multimode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,3 +130,12 @@ def first_values(texts: Texts, count: int) -> list[str]:
     """The first texts that are not null, as a cheap look at a long column."""
     start = texts[:count].drop_null()
     return (start if len(start) else texts.drop_null()[:count]).to_pylist()
+
+
+def distinct_values(texts: Texts) -> list[str]:
+    return pc.unique(texts).drop_null().to_pylist()
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells; of equally common ones, the largest."""
+    return max(multimode(len(row.cells) for row in rows))

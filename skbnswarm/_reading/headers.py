@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .grid import FileColumn, Grid, Row, any_of
+from .grid import FileColumn, Grid, Row, any_of, usual_width
 from .notation import DASHES, NO_VALUE, is_like_a_number
 from .remedies import NO_HEADER, list_option, option
 
@@ -49,8 +49,7 @@ def count_titles(rows: list[Row], layout: Layout, is_spaced: bool = False) -> in
     """How many rows stand above the header, where only one row can be it; otherwise 0."""
     if layout.header is False or len(rows) < 3:
         return 0
-    widths = Counter(len(row.cells) for row in rows)
-    width = max(widths, key=lambda width: (widths[width], width))
+    width = usual_width(rows)
     n_used = max((_n_filled(row) for row in rows if len(row.cells) == width), default=0)
 
     def can_be_header(row: Row) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from .._jit import Array
 from .doubts import look_like_dates
-from .grid import SAMPLE_ROWS, FileColumn, Texts, any_of, first_values, without
+from .grid import SAMPLE_ROWS, FileColumn, Texts, any_of, distinct_values, first_values, without
 from .notation import DASHES, GAP_WORDS, Notation, has_long_codes, is_like_a_number
 from .remedies import as_text, list_option, option
 
@@ -58,7 +58,7 @@ def _may_hold_numbers(column: FileColumn) -> bool:
     if few is not None:
         is_a_scale = "None" in few and len(few) - 1 <= _NUMBERS_PER_WORD  # Such as None, 1, 2.
         return not few or (any(map(is_like_a_number, few)) and not is_a_scale)
-    start = pc.unique(column.texts[: 10 * SAMPLE_ROWS]).drop_null()[:SAMPLE_ROWS].to_pylist()
+    start = distinct_values(column.texts[: 10 * SAMPLE_ROWS])[:SAMPLE_ROWS]
     return sum(not is_like_a_number(text) for text in start) <= SAMPLE_ROWS / 2
 
 

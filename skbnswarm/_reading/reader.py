@@ -115,11 +115,6 @@ def read_table(
     return reader.read(path)
 
 
-def _objects(column: pd.Series) -> np.ndarray:
-    """The cells in their own types: as a Python float, float32's 0.1 would gain digits."""
-    return np.fromiter(column.array, object, len(column))
-
-
 @dataclass
 class TableReader:
     """The options of `read_table`. With `find_dates`, text that can only be dates becomes dates.
@@ -244,8 +239,9 @@ class TableReader:
                 table[name] = column.mask(
                     column.isin(numbers if column.dtype.kind in "iuf" else self._gaps)
                 )
+        # Cells keep their own types: as a Python float, float32's 0.1 would gain digits.
         changed = [
-            FileColumn.of_values(name, _objects(column), lines)
+            FileColumn.of_values(name, np.fromiter(column.array, object), lines)
             for name, column in table.items()
             if name in kinds and (kinds[name] == "text" or kinds[name] != kind_of(column.dtype))
         ]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._plot.pages import templates_of
 from ..analysis import Analysis
 from ..fold_curves import GRID, Curves
 from ..summary import Best, Section, Summary, number
@@ -46,15 +47,7 @@ def page(summary: Summary, analysis: Analysis) -> str:
 
 @cache
 def _templates() -> Any:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of(__package__)
     environment.tests["best"] = lambda cell: isinstance(cell, Best)
     return environment
 
