@@ -110,6 +110,11 @@ def _details(network: CodedNetwork, node: int) -> Details:
     if len(frame) > _MOST_COEFFICIENTS:
         about += f" These are the first {_MOST_COEFFICIENTS} of {len(frame):,} rows."
     frame = frame.iloc[:_MOST_COEFFICIENTS]
+    for parent in network.conditionals[node].parents:  # Ranges are worded as on the cards.
+        column = network.columns[parent]
+        pairs = zip(column.states, _labels(column))
+        wording = {f"{column.name}={state}": f"{column.name}: {label}" for state, label in pairs}
+        frame = frame.rename(index=wording)
     levels = range(frame.index.nlevels)
     keys = np.transpose([list(map(str, frame.index.get_level_values(level))) for level in levels])
     figures = frame.map(lambda number: "" if pd.isna(number) else f"{number:.4g}")

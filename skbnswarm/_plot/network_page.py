@@ -15,7 +15,10 @@ from .pages import templates_of
 from .scene import Scene, arrange, with_head
 
 # In pixels, as network.css has them.
-_CARD_WIDTH = 210
+_LEAST_WIDTH = 210
+_MOST_WIDTH = 300
+_FIGURES_WIDTH = 108  # what a state's line takes besides its label
+_LETTER_WIDTH = 7.6
 _STATE_HEIGHT = 24
 _MOST_STATES = 12  # More scroll within their card.
 _NAME_LINE = 17
@@ -118,7 +121,8 @@ def _shrinking(scene: Scene) -> float:
 def _card_size(node: PageNode) -> tuple[float, float]:
     n_lines = min(math.ceil(len(node.name) / _LETTERS_PER_LINE), 4) or 1
     states = min(len(node.states), _MOST_STATES) * _STATE_HEIGHT
-    return _CARD_WIDTH, 12 + n_lines * _NAME_LINE + states
+    width = _FIGURES_WIDTH + _LETTER_WIDTH * max(map(len, node.labels))
+    return np.clip(width, _LEAST_WIDTH, _MOST_WIDTH), 12 + n_lines * _NAME_LINE + states
 
 
 def _path(line: Array) -> str:

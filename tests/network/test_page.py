@@ -215,3 +215,28 @@ def test_learn_writes_the_page(asia, tmp_path):
     asia.sample(300, random_state=0).to_csv(tmp_path / "t.csv", index=False)
     assert main(["learn", str(tmp_path / "t.csv"), "-o", str(tmp_path / "t.html")]) == 0
     assert (tmp_path / "t.html").read_text(encoding="utf-8").count('class="node"') == 8
+
+
+def test_long_labels_fit_and_only_changed_nodes_are_tinted(open_page):
+    races = ["Non-Hispanic Black", "Non-Hispanic White"]
+    ill = pd.DataFrame({"no": [0.2, 0.9], "yes": [0.8, 0.1]}, pd.Index(races, name="race"))
+    tables = {"race": dict.fromkeys(races, 0.5), "ill": ill, "coin": {"heads": 0.5, "tails": 0.5}}
+    net = BayesianNetwork.from_tables(tables)
+    page = open_page(net)
+    label = bar(page, net, "race", races[1]).locator("span").first
+    assert label.evaluate("label => label.scrollWidth <= label.clientWidth")
+    names = page.locator("#node-0 .name, #node-2 .name")
+    colours = "names => new Set(names.map(name => getComputedStyle(name).backgroundColor)).size"
+    assert names.evaluate_all(colours) == 1
+    bar(page, net, "ill", "yes").click()
+    assert names.evaluate_all(colours) == 2
+    page.click("#node-1 .name")
+    assert page.locator("#details th").all_inner_texts() == ["race", "ill: no", "ill: yes"]
+
+
+def test_finding_a_node_at_the_edge_keeps_the_window_full(open_page, alarm):
+    page = open_page(alarm)
+    page.fill("#find", "BP")
+    page.keyboard.press("Enter")
+    canvas = page.locator("#canvas").bounding_box()
+    assert canvas["x"] < 0 and canvas["x"] + canvas["width"] == pytest.approx(1280, abs=1)

@@ -89,10 +89,21 @@ function samplingNote(draws) {
   return `The network is too large for exact answers here. These come from sampling, worth ${count} draws, and ${doubt}.`;
 }
 
+// The state of this node whose probability has risen most.
+function largestShift(marginals, node) {
+  const shifts = Array.from(marginals[node], (now, state) => now - prior.marginals[node][state]);
+  const shift = Math.max(...shifts);
+  return { node, state: shifts.indexOf(shift), shift };
+}
+
 function showBars(marginals) {
   cards.forEach((card, node) => {
     const finding = findings.find((other) => other.node === node);
     if (card.dataset.mode !== (finding?.mode ?? "")) card.dataset.mode = finding?.mode ?? "";
+    // From afar the figures cannot be read, so a tint shows where they have moved.
+    const moved = marginals && !finding ? largestShift(marginals, node).shift : 0;
+    const tint = `${Math.round(Math.min(100, 200 * moved))}%`;
+    card.firstElementChild.style.setProperty("--moved", tint);
     buttons[node].forEach((button, state) => {
       const probability = marginals?.[node][state];
       const shift = marginals && !finding ? probability - prior.marginals[node][state] : 0;
@@ -139,11 +150,9 @@ function showFindings() {
 
 function showChanges(marginals) {
   const changes = [];
-  marginals?.forEach((marginal, node) => {
-    const shifts = Array.from(marginal, (now, state) => now - prior.marginals[node][state]);
-    const state = shifts.indexOf(Math.max(...shifts));
-    if (points(shifts[state]) && !cards[node].dataset.mode)
-      changes.push({ node, state, shift: shifts[state] });
+  marginals?.forEach((_, node) => {
+    const rise = largestShift(marginals, node);
+    if (points(rise.shift) && !cards[node].dataset.mode) changes.push(rise);
   });
   const links = changes
     .sort((a, b) => b.shift - a.shift)
@@ -250,6 +259,7 @@ function openDetails(node) {
     made.append(...cells.map((cell) => element(tag, cell)));
     return made;
   };
+  const headings = given.length ? labels.map((label) => `${name}: ${label}`) : labels;
   const depends = given.length
     ? `It depends directly on ${new Intl.ListFormat("en").format(given)}.`
     : "It has no parents.";
@@ -261,7 +271,7 @@ function openDetails(node) {
   byId("details-about").textContent =
     `${depends} ${details?.about ?? "Each row gives the probabilities of its states."}${cut}`;
   byId("details-table").replaceChildren(
-    line("th", details?.header ?? [...given, ...labels]),
+    line("th", details?.header ?? [...given, ...headings]),
     ...rows.map((row) => line("td", row)),
   );
   byId("details").showModal();

@@ -57,16 +57,16 @@ globalThis.Viewport = class Viewport {
     this.place(x - ratio * (x - this.x), y - ratio * (y - this.y), scale);
   }
 
-  // Put an element in the middle, large enough to read.
+  // Put an element as near the middle as keeps the frame full, and large enough to read.
   centre(element) {
     this.zoom(Math.max(1, 0.9 / this.scale));
     const [inner, outer] = [element, this.frame].map((box) => box.getBoundingClientRect());
-    const x = (outer.left + outer.right - inner.left - inner.right) / 2;
-    this.place(
-      this.x + x,
-      this.y + (outer.top + outer.bottom - inner.top - inner.bottom) / 2,
-      this.scale,
-    );
+    const x = this.x + (outer.left + outer.right - inner.left - inner.right) / 2;
+    const y = this.y + (outer.top + outer.bottom - inner.top - inner.bottom) / 2;
+    const within = (at, spare) => (spare < 0 ? Math.min(0, Math.max(spare, at)) : spare / 2);
+    const spareWidth = outer.width - this.scale * this.canvas.offsetWidth;
+    const spareHeight = outer.height - this.scale * this.canvas.offsetHeight;
+    this.place(within(x, spareWidth), within(y, spareHeight), this.scale);
   }
 
   reveal(element) {
