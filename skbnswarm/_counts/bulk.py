@@ -4,25 +4,25 @@ Each row is held as one byte per state, so that a group's rows add up eight byte
 group is cheaper to count by its mask, and the largest is whatever the others leave.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._jit import Array, inline_kernel, kernel
 from .._jit.intrinsics import popcount
-from .groups import END, SIZE, Bits, Groups, overlap
+from .groups import END, SIZE, Bits, Groups, aligned_words, overlap
 from .table import Table
 
-_TILE = 64  # states in a cache line
+_LINE = 64  # bytes in a cache line
 _MAX_BYTES = 2**26
 _FULL = 255 - 64  # Past this many rows, one more word of a mask could overflow a byte.
 _MAX_TOTALS = 2**20
 
 
 class Bulk(NamedTuple):
-    """It has no tiles when it is not to be used. Each thread needs its own, from `with_scratch`."""
+    """Its flags are empty if it is not to be used. Each thread needs its own, from `with_scratch`."""
 
-    tiles: Array  # tiles by rows by words
+    flags: Array  # rows by words
     first: Array  # each variable's first byte, then the number of bytes
     masks: Array  # each byte's place in `Bits.masks`
     whole: Array  # each byte's total over all the rows
@@ -37,20 +37,21 @@ def make_bulk(table: Table, bits: Bits, wanted: bool) -> Bulk:
     sizes = table.n_states - ~table.has_gaps
     n_rows = len(table.weights)
     first = np.append(0, np.cumsum(sizes))
-    n_tiles = -(-first[-1] // _TILE)
-    n_tiles *= wanted and len(bits.masks) > 0 and n_tiles * _TILE * n_rows <= _MAX_BYTES
-    flags = np.zeros((n_tiles * _TILE, n_rows), dtype=np.uint8)
-    for codes, start, stop in zip(table.codes, first, first[1:] if n_tiles else ()):
-        flags[start:stop] = codes == np.arange(stop - start, dtype=codes.dtype)[:, None]
-    tiles = np.ascontiguousarray(flags.reshape(n_tiles, _TILE, n_rows).transpose(0, 2, 1))
+    n_bytes = -(-first[-1] // _LINE) * _LINE
+    n_bytes *= wanted and len(bits.masks) > 0 and n_bytes * n_rows <= _MAX_BYTES
+    by_state = np.zeros((n_bytes, n_rows), dtype=np.uint8)
+    for codes, start, stop in zip(table.codes, first, first[1:] if n_bytes else ()):
+        by_state[start:stop] = codes == np.arange(stop - start, dtype=codes.dtype)[:, None]
+    flags = aligned_words(n_rows if n_bytes else 0, n_bytes // 8)
+    flags.view(np.uint8)[:] = by_state.T[: len(flags)]
     masks = np.arange(first[-1]) + np.repeat(bits.first - first[:-1], sizes)
-    whole = flags.sum(axis=1, dtype=np.uint32)
-    return with_scratch(Bulk(tiles.view(np.uint64), first, masks, *[whole] * 5))
+    whole = by_state.sum(axis=1, dtype=np.uint32)
+    return with_scratch(Bulk(flags, first, masks, *[whole] * 5))
 
 
 def with_scratch(bulk: Bulk) -> Bulk:
     n_bytes = len(bulk.whole)
-    words = np.empty(8, dtype=np.uint64)
+    words = aligned_words(n_bytes // 8)
     totals = np.empty((min(_MAX_TOTALS // max(n_bytes, 1), 1024), n_bytes), dtype=np.uint32)
     rows = np.empty(256, dtype=np.uint32)
     return bulk._replace(totals=totals, rows=rows, words=words, octets=words.view(np.uint8))
@@ -59,7 +60,7 @@ def with_scratch(bulk: Bulk) -> Bulk:
 @inline_kernel
 def pays(bulk: Bulk, n_groups: int, n_variables: int) -> bool:
     """Whether it is possible, and beats counting against so many variables one by one."""
-    possible = len(bulk.tiles) > 0 and n_groups <= len(bulk.totals)
+    possible = len(bulk.flags) > 0 and n_groups <= len(bulk.totals)
     return possible and n_variables * min(n_groups, 16) > 2 * (len(bulk.first) - 1)
 
 
@@ -72,10 +73,10 @@ def count_all(bulk: Bulk, bits: Bits, groups: Groups, n_groups: int, packed: boo
     for group in range(n_groups):
         largest = group if fields[group, SIZE] > fields[largest, SIZE] else largest
         n_rows += fields[group, SIZE]
-    if n_rows < bulk.tiles.shape[1]:  # Rows with gaps are in no group.
+    if n_rows < len(bulk.flags):  # Rows with gaps are in no group.
         largest = n_groups
-    # By a count of cycles: a row costs about as much per tile as a word of one mask does twice.
-    too_many = len(bulk.masks) * bits.masks.shape[1] / (2 * len(bulk.tiles) + 4)
+    # As timed: a word of a row's flags costs about as much as a word of a mask.
+    too_many = len(bulk.masks) * bits.masks.shape[1] / (len(bulk.words) + 8)
     for group in range(n_groups):
         totals = bulk.totals[group]
         for place in range(len(totals)):
@@ -128,28 +129,21 @@ def tally_counted(bulk: Bulk, groups: Groups, group: int, extra: int) -> None:
 
 @inline_kernel
 def _add_rows(bulk: Bulk, rows: Array, totals: Array) -> None:
-    for tile in range(len(bulk.tiles)):
-        lines = bulk.tiles[tile]
-        words = bulk.words
-        out = totals[tile * _TILE :]
-        a = b = c = d = e = f = g = h = np.uint64(0)  # Named, so that they stay in registers.
-        for row in rows:
-            line: Any = lines[row]
-            a = a + line[0]
-            b = b + line[1]
-            c = c + line[2]
-            d = d + line[3]
-            e = e + line[4]
-            f = f + line[5]
-            g = g + line[6]
-            h = h + line[7]
-        words[0] = a
-        words[1] = b
-        words[2] = c
-        words[3] = d
-        words[4] = e
-        words[5] = f
-        words[6] = g
-        words[7] = h
-        for place in range(len(bulk.octets)):
-            out[place] += bulk.octets[place]
+    """Four rows at a time, so that the sums are read and written a quarter as often."""
+    flags = bulk.flags
+    words = bulk.words
+    for word in range(len(words)):
+        words[word] = 0
+    n_in_fours = len(rows) - len(rows) % 4
+    for index in range(0, n_in_fours, 4):
+        first = flags[rows[index]]
+        second = flags[rows[index + 1]]
+        third = flags[rows[index + 2]]
+        fourth = flags[rows[index + 3]]
+        for word in range(len(words)):
+            words[word] += first[word] + second[word] + third[word] + fourth[word]
+    for row in rows[n_in_fours:]:
+        for word in range(len(words)):
+            words[word] += flags[row, word]
+    for place in range(len(totals)):
+        totals[place] += bulk.octets[place]

@@ -5,6 +5,7 @@ and then counted against each of them. A few groups are held as bit masks and co
 time; many groups, or weighted rows, are held as runs of row numbers.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,14 @@ class Groups(NamedTuple):
     places: Array  # where a split puts the next row of each state
 
 
+def aligned_words(*shape: int) -> Array:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    words = np.zeros(size + 8, dtype=np.uint64)
+    start = -words.ctypes.data % 64 // 8
+    return words[start : start + size].reshape(shape)
+
+
 def pack(table: Table) -> Bits:
     """Pack the table's states into bit masks, if all weights are 1 and the masks are small."""
     first = np.cumsum(table.n_states) - table.n_states
@@ -46,7 +55,7 @@ def pack(table: Table) -> Bits:
     small = 8 * n_masks * n_words <= max(_MAX_BIT_BYTES, table.codes.nbytes)
     if not small or (table.weights != 1).any():
         return Bits(np.empty((0, 0), dtype=np.uint64), first)
-    bits = Bits(np.zeros((n_masks, -(-n_words // 8) * 8), dtype=np.uint64), first)
+    bits = Bits(aligned_words(n_masks, -(-n_words // 8) * 8), first)
     _pack(table, bits)
     return bits
 
@@ -57,7 +66,7 @@ def make_groups(table: Table, bits: Bits) -> Groups:
     n_masks = int(min(256, _CELLS_PER_ROW_PASS / max(1, table.n_states.mean() - 1)))
     n_masks = min(n_masks, _MAX_BIT_BYTES // (32 * n_words)) if n_words else 0
     return Groups(
-        np.empty((2, n_masks + 1, n_words), dtype=np.uint64),
+        aligned_words(2, n_masks + 1, n_words),
         np.empty((2, n_rows), dtype=np.uint32),
         np.empty((2, max(n_rows, n_masks) + 1, 5)),
         np.empty(table.n_states.max() + 1),

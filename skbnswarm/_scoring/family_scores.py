@@ -246,7 +246,7 @@ def _sum_likelihoods(
                     combined[place] += bulk.totals[group, place]
             _add_terms(scorer, combined, size, -1.0, extras, out)
         start = stop
-    scorer.work[0] += len(scorer.table.weights) * len(bulk.tiles)
+    scorer.work[0] += len(scorer.table.weights) * (len(bulk.words) // 8)
 
 
 @inline_kernel
