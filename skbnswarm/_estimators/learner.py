@@ -57,7 +57,8 @@ LEARNER_PARAMETERS: dict[str, Parameter] = {
     ),
     "n_refinements": (
         whole(0, 100),
-        "Where there are gaps, how often to fill them from the network and search again.",
+        "Where there are gaps, the most times to fill them from the network and search again. It "
+        "is not done for discrete columns that are each less than 5% blank.",
     ),
     "smoothing": (
         one_of("backoff") | number(0, MAX_PSEUDO_COUNT, "[]"),
@@ -76,6 +77,12 @@ LEARNER_PARAMETERS: dict[str, Parameter] = {
         PARAMETERS["max_samples"][0],
         "Past this many rows, the search scores a sample, unless few of them are distinct. The "
         "tables use every row.",
+    ),
+    "swarm_samples": (
+        PARAMETERS["max_samples"][0],
+        "With local_search, the swarm scores at most this many rows, and local search then goes on "
+        "from its network on up to max_samples. None gives the swarm all of those, which on a long "
+        "table takes many times longer and finds a little more.",
     ),
     "binning": (
         one_of("quantile", "entropy") | CUTS,

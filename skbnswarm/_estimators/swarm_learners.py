@@ -1,6 +1,7 @@
 """The two swarm learners."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from joblib import effective_n_jobs
@@ -13,9 +14,8 @@ from .._search import ibpso, iterating
 from .._search.climb import climb
 from .._search.memetic import MemeticSwarm
 from .._search.osi_batches import OverlappingSwarms
+from .._search.polish import improve, slider_for
 from .._search.problem import Problem
-from .._search.regrow import make_memo
-from .._search.reorder import make_slider, reorder
 from .base import with_parameters
 from .flights import flight_of, osi_settings_of
 from .learner import LEARNER_PARAMETERS
@@ -29,9 +29,12 @@ class _SwarmLearner(RandomisedLearner):
     local_search: bool
     max_candidates: int | None
     max_samples: int | None
+    swarm_samples: int | None
 
     def _shortcuts(self) -> Shortcuts:
-        return Shortcuts(self.max_samples, self.max_candidates, bool(self.local_search))
+        if not self.local_search:
+            return Shortcuts(self.max_samples, self.max_candidates)
+        return Shortcuts(self.max_samples, self.max_candidates, self.swarm_samples, last_climb=True)
 
     def _estimation_settings(self) -> EstimationSettings:
         if self.fitness in ("mdl", "bic"):
@@ -91,6 +94,7 @@ class IBPSOStructureLearner(_SwarmLearner):
     local_search: bool = True
     max_candidates: int | None = 12
     max_samples: int | None = 50000
+    swarm_samples: int | None = 5000
     # The swarm
     n_particles: int = 6
     n_newcomers: int = 8
@@ -111,8 +115,9 @@ class IBPSOStructureLearner(_SwarmLearner):
         "n_newcomers": (whole(0, 10_000), "The paper's M: random networks added each generation."),
         "n_iter_no_change": (
             LEARNER_PARAMETERS["n_iter_no_change"][0] | one_of("auto"),
-            'Stop after this many generations without a gain. "auto" is 20, or 5 if every node is '
-            "continuous, where local search leaves less to find.",
+            'Stop after this many generations without a gain. "auto" is a tenth of the nodes, from '
+            "6 to 20. It is 5 if every node is continuous, where local search leaves less to find, "
+            "and 20 without local_search.",
         ),
         "vaccine": (
             one_of("random", "selective"),
@@ -164,6 +169,7 @@ class IBPSOStructureLearner(_SwarmLearner):
             "local_search": False,
             "max_candidates": None,
             "max_samples": None,
+            "swarm_samples": None,
             "max_parents": 4,
             "n_bins": 5,
             "smoothing": 1.0,
@@ -173,8 +179,7 @@ class IBPSOStructureLearner(_SwarmLearner):
 
     def _search(self, problem: Problem[Scorer], nodes: NodeNames) -> Array:
         if self.n_iter_no_change == "auto":
-            linear = is_continuous(problem.fitness.table).all()
-            problem.progress.limit(n_iter_no_change=5 if linear else 20)
+            problem.progress.limit(n_iter_no_change=self._patience(problem))
         share = self.vaccine_share
         automatic = None if self.local_search else max(0.6, 1 - 20 / len(nodes.searched))
         settings = ibpso.IBPSOSettings(
@@ -187,6 +192,12 @@ class IBPSOStructureLearner(_SwarmLearner):
         if self.local_search:
             return ibpso.search(MemeticSwarm(problem, settings, effective_n_jobs(self.n_jobs)))
         return ibpso.search(ibpso.ImmuneSwarm(problem, settings))
+
+    def _patience(self, problem: Problem[Scorer]) -> int:
+        """A generation regrows about 200 families, so a small network is soon tried throughout."""
+        if is_continuous(problem.fitness.table).all():
+            return 5
+        return min(max(len(problem.start) // 10, 6), 20) if self.local_search else 20
 
 
 @documented
@@ -234,6 +245,7 @@ class OSIStructureLearner(_SwarmLearner):
     local_search: bool = True
     max_candidates: int | None = 12
     max_samples: int | None = 50000
+    swarm_samples: int | None = 5000
     # The swarm
     n_particles: int = 5
     n_flights: int = 1
@@ -250,13 +262,7 @@ class OSIStructureLearner(_SwarmLearner):
     def _search(self, problem: Problem[Scorer], nodes: NodeNames) -> Array:
         if not self.local_search:
             return iterating.search(problem, OverlappingSwarms(problem, osi_settings_of(self)))[0]
-        slider = make_slider(problem.rules, make_memo(len(problem.start)), problem.make_walk())
-
-        def improve(problem: Problem[Scorer], graph: Array) -> None:
-            n_scored = reorder(slider, problem.fitness, graph, None, problem.progress)
-            problem.progress.n_evaluations += n_scored
-            climb(problem, graph)
-
+        local_search = partial(improve, slider_for(problem))
         climb(problem, problem.start)
         swarms = OverlappingSwarms(problem, osi_settings_of(self))
-        return iterating.search(problem, swarms, improve)[0]
+        return iterating.search(problem, swarms, local_search)[0]

@@ -20,10 +20,11 @@ from .._jit import Array
 from .._limits import MAX_COEFFICIENTS, MAX_TABLE_CELLS, check_limit
 from .._nodes.additive import Additive
 from .._nodes.conditional import Conditional, shape_of, table_rows, to_cells
-from .._nodes.design import STATES, Design, Term, term_features, term_size
+from .._nodes.design import STATES, Basis, Design, Term, term_features, term_size
 from .._nodes.linear_gaussian import LinearGaussian
-from .._nodes.regression import NORMAL, Regression
+from .._nodes.regression import NORMAL, Regression, Scale
 from .._nodes.softmax import Softmax
+from .score_tests import ScoreTests
 from .variables import ContinuousVariable, DiscreteVariable, Variable, describe
 
 # A score test understates a strong effect, so what gains this share of its cost is fitted.
@@ -57,34 +58,6 @@ class FamilyRows(NamedTuple):
         """From counts with the axes of a table."""
         cells = np.array(np.nonzero(counts))
         return cls(cells[:-1], cells[-1], counts[tuple(cells)])
-
-
-class ScoreTests:
-    """What more features would add to a fitted regression's log-likelihood, without a new fit."""
-
-    def __init__(self, node: Additive, rows: FamilyRows) -> None:
-        features = node.design.features(rows.inputs)
-        gradients, self._curvature = node.gradients(features, rows.outcomes, rows.weights)
-        self._gradients = gradients
-        self._weighted = features * self._curvature
-        self._whitener = _whitener(self._weighted @ features.T)
-        self._present = self._whitener @ (features @ gradients.T)
-        # By sum: what slopes on the present features would gain, where it has none.
-        self.unused = 0.5 * np.square(self._present).sum(axis=0)
-
-    def gains(self, features: Array) -> Array:
-        """Entry [j, s] is the gain from the first j + 1 features in the first s + 1 sums."""
-        shared = (features @ self._weighted.T) @ self._whitener.T
-        products = (features * self._curvature) @ features.T
-        gradients = features @ self._gradients.T - shared @ self._present
-        gains = 0.5 * np.square(_whitener(products, shared @ shared.T) @ gradients)
-        return gains.cumsum(axis=0).cumsum(axis=1)
-
-
-def _whitener(products: Array, explained: Array | float = 0.0) -> Array:
-    """A lower triangle that makes features orthonormal, in order. A repeated one gets nothing."""
-    ridge = np.diag(1e-7 * products.diagonal() + 1e-9)
-    return np.linalg.inv(np.linalg.cholesky(products - explained + ridge))
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,18 +158,26 @@ class Forms:
 
         Those claim no edge, curve or interaction, so all that matters is whether they predict.
         """
-        n_fine = self._is_fine(node, conditional).sum() if isinstance(conditional, Additive) else 0
+        if not isinstance(conditional, Additive):
+            return self.cost * conditional.n_parameters
+        design = conditional.design
+        n_finer = sum(term_size(term) for term in design.terms if term[0][1] in self._finer_bases)
+        n_coarse = (design.size - 1 - n_finer) * self.variables[node].degrees[0]
+        n_fine = (design.size - 1) * conditional.degree - n_coarse
         return self.cost * (conditional.n_parameters - n_fine) + self.fine_cost * n_fine
+
+    @cached_property
+    def _finer_bases(self) -> set[Basis]:
+        rungs = (rung for variable in self.variables for rung in variable.ladder[1:])
+        return {basis for rung in rungs for basis in rung if basis.kind == STATES}
 
     def _is_fine(self, node: int, regression: Additive) -> Array:
         """A mask of the free coefficients that only tell bins apart more finely."""
-        ladders = (self.variables[parent].ladder for parent in regression.parents)
-        finer = {b for ladder in ladders for rung in ladder[1:] for b in rung if b.kind == STATES}
-        terms = regression.design.terms
+        is_finer = [False]
+        for term in regression.design.terms:
+            is_finer += [term[0][1] in self._finer_bases] * term_size(term)
         mask = np.zeros(regression.coefficients.shape, bool)
-        mask[: regression.degree, 1:] = np.repeat(
-            [t[0][1] in finer for t in terms], [*map(term_size, terms)] or 0
-        )
+        mask[: regression.degree] = is_finer
         mask[self.variables[node].degrees[0] : regression.degree, 1:] = True
         return mask
 
@@ -221,19 +202,32 @@ class Forms:
         ]
 
     def best_regression(
-        self, node: int, parents: list[int], rows: FamilyRows, interactions: bool
+        self,
+        node: int,
+        parents: list[int],
+        rows: FamilyRows,
+        interactions: bool,
+        fitted: Additive | None = None,
     ) -> tuple[Additive, float] | None:
-        """With its BIC; None if the rows are too few for any, or its coefficients too many."""
+        """With its BIC; None if the rows are too few for any, or its coefficients too many.
+
+        One that is already `fitted` to these rows stands in for the plain one on its scale.
+        """
         starts = self.plain(node, parents)
-        if not self._is_possible(starts[0], rows):
+        if not self.is_possible(starts[0], rows):
             return None
-        fits = [self._fitted(node, start, rows) for start in starts]
+        fits = [
+            fitted
+            if fitted and _scale_of(fitted) == _scale_of(start)
+            else self.fit(node, start, rows)
+            for start in starts
+        ]
         if not interactions:  # A search has no time to grow each scale's.
             fits = [max(fits, key=lambda fit: self.score(node, fit, rows))] if fits[1:] else fits
         grown = (self._grown(node, fit, rows, interactions) for fit in fits)
         return max(grown, key=lambda fit: fit[1])
 
-    def _is_possible(self, regression: Additive, rows: FamilyRows) -> bool:
+    def is_possible(self, regression: Additive, rows: FamilyRows) -> bool:
         n_rows = rows.weights.sum()
         if isinstance(regression, Regression) and n_rows < regression.design.size + _MIN_SPARE_ROWS:
             return False
@@ -245,7 +239,7 @@ class Forms:
         best_score = self.score(node, best, rows)
         while True:
             for larger in self._hopeful(node, best, rows, interactions):
-                larger = self._fitted(node, larger, rows)
+                larger = self.fit(node, larger, rows)
                 score = self.score(node, larger, rows)
                 if score > best_score:
                     best = larger
@@ -254,7 +248,7 @@ class Forms:
             else:
                 return best, best_score
 
-    def _fitted(self, node: int, regression: Additive, rows: FamilyRows) -> Additive:
+    def fit(self, node: int, regression: Additive, rows: FamilyRows) -> Additive:
         if isinstance(regression, Softmax):
             regression = replace(
                 regression, shrinkage=_FINE_PRECISION * self._is_fine(node, regression)
@@ -279,28 +273,33 @@ class Forms:
         ladders = list(self._ladders(regression, interactions))
         if not degrees and not ladders:
             return []
-        tests = ScoreTests(regression, rows)
+        tests = ScoreTests(regression, *rows)
         options: list[tuple[float, Additive]] = []
         if isinstance(regression, Softmax):
             options += [
                 (tests.unused[degree:d].sum(), replace(regression, n_sloped=d)) for d in degrees
             ]
-        for rungs in ladders:
-            terms = [term for rung in rungs for term in rung]
-            gains = tests.gains(
-                np.concatenate([term_features(term, rows.inputs) for term in terms])
+        if ladders:
+            by_feature = tests.gains(
+                np.concatenate(
+                    [term_features(term, rows.inputs) for rung in rungs for term in rung]
+                )
+                for rungs in ladders
             )
-            terms = []
+            gains = by_feature[:, :degree].sum(axis=1)
+        for rungs in ladders:
+            terms: list[Term] = []
             for rung in rungs:
                 terms = terms + rung
                 size = sum(map(term_size, terms))
-                if gains[size - 1, degree - 1] > HOPEFUL * self.fine_cost * size * degree:
-                    options.append((gains[size - 1, degree - 1], regression.with_terms(terms)))
+                if gains[size - 1] > HOPEFUL * self.fine_cost * size * degree:
+                    options.append((gains[size - 1], regression.with_terms(terms)))
+            gains = gains[size:]
         ranked = []
         charge = self.charge(node, regression)
         for gain, larger in options:
             cost = self.charge(node, larger) - charge
-            if gain > HOPEFUL * cost and self._is_possible(larger, rows):
+            if gain > HOPEFUL * cost and self.is_possible(larger, rows):
                 ranked.append((cost - gain, larger))
         return [larger for _, larger in sorted(ranked, key=lambda option: option[0])]
 
@@ -320,6 +319,10 @@ class Forms:
             rungs = [rung for rung in ladder if rung and rung[0] not in present]
             if rungs:
                 yield rungs
+
+
+def _scale_of(regression: Additive) -> Scale | None:
+    return regression.scale if isinstance(regression, Regression) else None
 
 
 def leaning_table(counts: Array, regression: Softmax) -> Array:

@@ -28,11 +28,12 @@ from .._scoring.family_scores import Scorer, make_scorer
 from .._scoring.own_score import OwnScore
 from .._scoring.pairwise import information, shortlist
 from .._search.climb import climb
+from .._search.polish import polish
 from .._search.problem import Problem
 from .._search.progress import Progress
-from .additive_score import BestFormScore
 from .em import converge
 from .estimation import Estimation, EstimationSettings
+from .form_climb import FormClimb
 from .forms import Forms
 from .variables import describe_numbers
 
@@ -42,6 +43,7 @@ Parents = list[list[int]]
 _MAX_EXTRA_ROWS = 2**18  # Refining writes weights out as copies, so it is not done past this.
 _TABLES_SHARE = 0.5  # of the searches' time, where regressions follow
 _MOSTLY_BLANK = 0.5
+_NEARLY_WHOLE = 0.95  # If every column has this share known, filling the gaps changes no graph.
 _MAX_STARTS = 4  # from mostly blank columns
 _ROUGH = 1e-4  # nats per row: enough to tell one start from another
 _WEIGHTED_COST = 16  # Scoring a weighted row takes as long as this many plain ones.
@@ -61,6 +63,7 @@ class Shortcuts:
 
     max_samples: int | None = None
     max_candidates: int | None = None
+    swarm_samples: int | None = None  # Local search goes on from there, on max_samples.
     last_climb: bool = False  # on all the rows, after a search on a sample
 
 
@@ -110,7 +113,10 @@ class StructureLearning:
         for index, refinement in enumerate(refinements):
             if index == 0 and table.numbers is None:
                 parents = self._best_start(table, parents, refinement)
-            parents = self._refine(table, parents, refinement)
+            refined = self._refine(table, parents, refinement)
+            if _same_graph(refined, parents):
+                return refined
+            parents = refined
         return parents
 
     def _tamed(self, table: Table) -> Table:
@@ -135,10 +141,10 @@ class StructureLearning:
         most_rows = min(most_rows or most_copies, most_copies)
         if table.weights.sum() > most_rows:  # Filling writes weights out as copies.
             table = draw_rows(table, most_rows, self.rng)
-        for _ in range(max(1, self.n_refinements)):
+        for _ in range(max(1, self._n_refinements(table))):
             filled = self._filled(table, parents, progress)
             found = self._climb_on_forms(filled, parents, progress)
-            if list(map(set, found)) == list(map(set, parents)):
+            if _same_graph(found, parents):
                 break
             parents = found
         return parents
@@ -172,11 +178,8 @@ class StructureLearning:
                 )
                 if among is not None:
                     rules.status[~among] = FORBIDDEN
-                score = BestFormScore(forms, tables, rules, progress.cancel)
-                with score.scorer(table, len(tables.cache)) as scorer:
-                    climb(
-                        Problem(scorer, rules, free_edges(rules), graph, self.rng, progress), graph
-                    )
+                problem = Problem(tables, rules, free_edges(rules), graph, self.rng, progress)
+                FormClimb(forms, problem).climb()
         return constraints.parents(graph, relevance, len(self.columns))
 
     def _shares_of_time(self, table: Table) -> list[float]:
@@ -184,8 +187,12 @@ class StructureLearning:
         if not table.has_gaps.any():
             return [1.0]
         too_heavy = np.ceil(table.weights - 1).sum() > _MAX_EXTRA_ROWS
-        n_searches = 1 if too_heavy else 1 + self.n_refinements
+        n_searches = 1 if too_heavy else 1 + self._n_refinements(table)
         return [_SEARCH_SHARE * (1 + index) / n_searches for index in range(n_searches)]
+
+    def _n_refinements(self, table: Table) -> int:
+        is_nearly_whole = table.numbers is None and _known_shares(table).min() > _NEARLY_WHOLE
+        return 0 if is_nearly_whole else self.n_refinements
 
     def _search_on_draws(self, table: Table, progress: Progress) -> Parents:
         """Gaussian families that are scored on different rows make a slow search of noise.
@@ -207,7 +214,7 @@ class StructureLearning:
         Structural EM cannot undo that: its draws would only confirm the graph that it starts from.
         """
         known = table.codes < table.n_states[:, None]
-        shares = known @ table.weights / table.weights.sum()
+        shares = _known_shares(table)
         sparse = [node for node in self.constraints.active if 0 < shares[node] < _MOSTLY_BLANK]
         starts = [parents]
         for node in sorted(sparse, key=lambda node: -shares[node])[:_MAX_STARTS]:
@@ -253,20 +260,27 @@ class StructureLearning:
             progress.history.append((1, 0.0, 0, 0.0))
             return [[] for _ in self.columns]
         table = take_variables(table, constraints.active)
-        if len(table.weights) > (shortcuts.max_samples or np.inf) or (table.weights != 1).any():
+        # Gaussian families are scored from sums of products, in a time that no row adds to.
+        swarm_samples = None if is_continuous(table).all() else shortcuts.swarm_samples
+        fewest = min(shortcuts.max_samples or math.inf, swarm_samples or math.inf)
+        if len(table.weights) > fewest or (table.weights != 1).any():
             table = distinct(table)
-        sample = sample_of(table, shortcuts.max_samples, self.rng)
+        is_corrected = shortcuts.last_climb and not is_continuous(table).all()
+        take_sample = _whole_sample_of if is_corrected else sample_of
+        sample = take_sample(table, shortcuts.max_samples, self.rng)
+        swarm_sample = take_sample(sample, swarm_samples, self.rng)
         rules = constraints.rules(table.n_states, MAX_SEARCH_CELLS)
         start = constraints.start(rules)
-        with self._scorer(sample, progress) as scorer:
+        with self._scorer(swarm_sample, progress) as scorer:
             relevance = information(scorer, len(constraints.active), progress.batches)
             among = shortlist(relevance, rules.status != FORBIDDEN, shortcuts.max_candidates, start)
             edges = free_edges(rules, among)
             graph = search(Problem(scorer, rules, edges, start, self.rng, progress))
-        if sample is not table and shortcuts.last_climb and progress.in_time():
-            # More rows support edges that the sample could not.
-            with self._scorer(table, progress) as scorer:
-                climb(Problem(scorer, rules, edges, graph, self.rng, progress), graph)
+        # More rows support edges that a sample could not.
+        for fewer, more, go_on in (swarm_sample, sample, polish), (sample, table, climb):
+            if more is not fewer and shortcuts.last_climb and progress.in_time():
+                with self._scorer(more, progress) as scorer:
+                    go_on(Problem(scorer, rules, edges, graph, self.rng, progress), graph)
         return constraints.parents(graph, relevance, len(self.columns))
 
     @contextmanager
@@ -289,6 +303,12 @@ class StructureLearning:
             yield scorer
 
 
+def _known_shares(table: Table) -> Array:
+    """By variable, the share of the weight in which it is known."""
+    columns = zip(table.codes, table.n_states)
+    return np.array([table.weights @ (codes < n) for codes, n in columns]) / table.weights.sum()
+
+
 def _complete_rows(table: Table) -> Table:
     """Without any row whose gaps were too costly to draw."""
     if not table.has_gaps.any():
@@ -305,10 +325,24 @@ def _beyond_chance(gains: Array, scorer: Scorer) -> Array:
     return gains + (scorer.formula.penalty - 0.5) * np.outer(free, free)
 
 
+def _same_graph(one: Parents, other: Parents) -> bool:
+    return list(map(set, one)) == list(map(set, other))
+
+
 def _climb_from_start(problem: Problem[Scorer]) -> Array:
     graph = problem.start.copy()
     climb(problem, graph)
     return graph
+
+
+def _whole_sample_of(table: Table, max_rows: int | None, rng: np.random.Generator) -> Table:
+    """As `sample_of`, but weights that would make scoring slow are first rounded at random."""
+    weights = table.weights
+    if (weights % 1).any() and _WEIGHTED_COST * len(weights) > (max_rows or math.inf):
+        rounded = np.floor(weights + rng.random(len(weights)))
+        rows = np.flatnonzero(rounded)
+        table = take_rows(table, rows, rounded[rows]) if len(rows) else table
+    return sample_of(table, max_rows, rng)
 
 
 def sample_of(table: Table, max_rows: int | None, rng: np.random.Generator) -> Table:

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +33,13 @@ class Additive(Conditional):
         """How many of the sums have slopes."""
         return 1
 
+    @cached_property
+    def free(self) -> tuple[Array, ...]:
+        """The sum and the feature of each coefficient that is fitted."""
+        is_free = np.zeros(self.coefficients.shape, bool)
+        is_free[: self.degree] = is_free[:, 0] = True
+        return np.nonzero(is_free)
+
     @abstractmethod
     def gradients(self, features: Array, outcomes: Array, weights: Array) -> tuple[Array, Array]:
         """The log-likelihood's gradient in each sum, (n_sums, n_rows), and its curvature by row.
@@ -52,14 +60,25 @@ class Additive(Conditional):
         added = np.zeros((len(self.coefficients), design.size - self.design.size))
         return replace(self, design=design, coefficients=np.hstack([self.coefficients, added]))
 
-    def without_parent(self, slot: int) -> Self:
-        """A start for a fit that ignores one parent."""
+    def slopes_on(self, slot: int) -> Array:
+        """A mask of the features in which this parent has a part."""
         terms = self.design.terms
-        is_kept = np.repeat(
-            [True, *(slot not in dict(term) for term in terms)], [1, *map(term_size, terms)]
+        return np.repeat(
+            [False, *(slot in dict(term) for term in terms)], [1, *map(term_size, terms)]
         )
-        design = Design(tuple(term for term in terms if slot not in dict(term)))
-        return replace(self, design=design, **self._kept_features(is_kept))
+
+    def without_parent(self, slot: int) -> Self:
+        """A start for a fit that ignores one parent, though its inputs still hold it."""
+        design = Design(tuple(term for term in self.design.terms if slot not in dict(term)))
+        return replace(self, design=design, **self._kept_features(~self.slopes_on(slot)))
+
+    def with_parents(self, parents: list[int], shape: tuple[int, ...]) -> Self:
+        """The same distribution, for inputs that hold these parents. Its terms need no others."""
+        terms = tuple(
+            tuple((parents.index(self.parents[slot]), basis) for slot, basis in term)
+            for term in self.design.terms
+        )
+        return replace(self, parents=parents, shape=shape, design=Design(terms))
 
     def _kept_features(self, is_kept: Array) -> dict[str, Any]:
         """The fields that have a column per feature, with only these columns."""

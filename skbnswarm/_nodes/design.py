@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -96,7 +97,7 @@ class Design:
 
     terms: tuple[Term, ...] = ()
 
-    @property
+    @cached_property
     def size(self) -> int:
         return 1 + sum(map(term_size, self.terms))
 

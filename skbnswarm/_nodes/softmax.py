@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg.lapack import dposv, dpotrs
 
 from .._encoding.columns import Column
 from .._jit import Array
@@ -20,7 +21,10 @@ from .design import Design
 _PRIOR_PRECISION = 0.04
 _WELL_DETERMINED = 0.1  # The prior is dropped if it gives no direction more of its precision.
 _MAX_STEPS = 50
-_ENOUGH = 1e-4  # in nats: a Newton step that promises less is the last
+# In nats: a Newton step that promises less is the last. It leaves about the square of that.
+_ROUGH = 0.05
+_EXACT = 1e-8
+_NUMBERS_PER_CHUNK = 2**20
 _ROWS_PER_CHUNK = 2**14
 
 
@@ -55,7 +59,8 @@ class Softmax(Additive, Discrete):
         return (self.probabilities(inputs)[:-1].cumsum(axis=0) <= noise).sum(axis=0)
 
     def refit(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
-        return self._newton(self.design.features(inputs), outcomes, weights, _PRIOR_PRECISION)
+        features = self.design.features(inputs)
+        return self._newton(features, outcomes, weights, _PRIOR_PRECISION, _ROUGH)
 
     def _kept_features(self, is_kept: Array) -> dict[str, Array]:
         return super()._kept_features(is_kept) | {"shrinkage": self.shrinkage[:, is_kept]}
@@ -65,16 +70,15 @@ class Softmax(Additive, Discrete):
         features = self.design.features(inputs)
         weights = weights * self.design.is_tame(inputs)
         information = self._information(features, np.exp(self._logs(features)), weights)
-        if np.linalg.eigvalsh(information)[0] * _WELL_DETERMINED < _PRIOR_PRECISION:
-            return self._newton(features, outcomes, weights, _PRIOR_PRECISION)
-        return self._newton(features, outcomes, weights, 0.0)
+        needs_prior = np.linalg.eigvalsh(information)[0] * _WELL_DETERMINED < _PRIOR_PRECISION
+        return self._newton(features, outcomes, weights, _PRIOR_PRECISION * needs_prior, _EXACT)
 
     def with_errors(self, inputs: Array, outcomes: Array, weights: Array) -> Self:
         features = self.design.features(inputs)
         information = self._information(features, np.exp(self._logs(features)), weights)
         if np.linalg.eigvalsh(information)[0] * _WELL_DETERMINED < _PRIOR_PRECISION:
             information += _PRIOR_PRECISION * np.eye(len(information))
-        information += np.diag(self.shrinkage[self._free()])
+        information += np.diag(self.shrinkage[self.free])
         return replace(self, covariance=np.linalg.inv(information))
 
     def gradients(self, features: Array, outcomes: Array, weights: Array) -> tuple[Array, Array]:
@@ -95,7 +99,7 @@ class Softmax(Additive, Discrete):
     def in_units(self, parents: Sequence[Column]) -> tuple[list[str], Array, Array]:
         labels, by_feature = self.design.in_units(parents)
         by_contrast = (self.contrasts[:, 1:] - self.contrasts[:, :1]).T
-        contrast, feature = self._free()
+        contrast, feature = self.free
         linear = by_contrast[:, None, contrast] * by_feature[None, :, feature]
         variances = ((linear @ self.covariance) * linear).sum(axis=-1)
         return labels, linear @ self.coefficients[contrast, feature], np.sqrt(variances)
@@ -136,67 +140,74 @@ class Softmax(Additive, Discrete):
         shape = shape_of(columns, parents)
         return cls(parents, shape, design, coefficients, covariance, contrasts, n_sloped, shrinkage)
 
-    def _logs(self, features: Array, coefficients: Array | None = None) -> Array:
+    def _logs(self, features: Array) -> Array:
         """Log-probabilities, of shape (n_states, n_rows)."""
-        coefficients = self.coefficients if coefficients is None else coefficients
-        logits = (self.contrasts.T @ coefficients) @ features
+        logits = (self.contrasts.T @ self.coefficients) @ features
         logits -= logits.max(axis=0)
         logits -= np.log(np.exp(logits).sum(axis=0))
         return logits
 
-    def _free(self) -> tuple[Array, ...]:
-        """The contrast and the feature of each coefficient that is fitted."""
-        is_free = np.zeros(self.coefficients.shape, bool)
-        is_free[: self.n_sloped] = is_free[:, 0] = True
-        return np.nonzero(is_free)
-
     def _information(self, features: Array, probabilities: Array, weights: Array) -> Array:
         """The negative Hessian of the log-likelihood in the free coefficients."""
-        contrast, feature = self._free()
         if len(probabilities) == 2:
             step = self.contrasts[0, 1] - self.contrasts[0, 0]
             return (
                 features * (step**2 * weights * probabilities[0] * probabilities[1])
             ) @ features.T
-        information = np.zeros((len(contrast), len(contrast)))
-        for start in range(0, len(weights), _ROWS_PER_CHUNK):
-            rows = slice(start, start + _ROWS_PER_CHUNK)
+        contrast, feature = self.free
+        n_features = len(features)
+        by_state = np.zeros((n_features, len(probabilities), n_features))
+        of_means = np.zeros((len(contrast), len(contrast)))
+        n_rows = max(256, _NUMBERS_PER_CHUNK // (n_features * len(probabilities)))
+        for start in range(0, len(weights), n_rows):
+            rows = slice(start, start + n_rows)
             chunk = features[:, rows]
-            for by_contrast, shares in zip(
-                self.contrasts.T, probabilities[:, rows] * weights[rows]
-            ):
-                products = (chunk * shares) @ chunk.T
-                loading = by_contrast[contrast]
-                information += loading[:, None] * loading * products[feature][:, feature]
+            shared_out = chunk[:, None] * (probabilities[:, rows] * weights[rows])
+            by_state += (shared_out.reshape(-1, chunk.shape[1]) @ chunk.T).reshape(by_state.shape)
             means = (self.contrasts @ probabilities[:, rows]) * np.sqrt(weights[rows])
             means = means[contrast] * chunk[feature]
-            information -= means @ means.T
-        return information
+            of_means += means @ means.T
+        second_moments = self.contrasts @ (self.contrasts[contrast, :, None] * by_state[feature])
+        return second_moments[:, contrast, feature] - of_means
 
-    def _newton(self, features: Array, outcomes: Array, weights: Array, precision: float) -> Self:
+    def _newton(
+        self, features: Array, outcomes: Array, weights: Array, precision: float, enough: float
+    ) -> Self:
         """Newton's method from the present coefficients, halving any step that overshoots."""
-        free = self._free()
+        free = self.free
         precisions = precision + self.shrinkage
+        prior_information = np.diag(precisions[free])
         counts = (outcomes == np.arange(self.contrasts.shape[1])[:, None]) * weights
 
         def objective(coefficients: Array) -> tuple[float, Array]:
-            logs = self._logs(features, coefficients)
-            return np.vdot(counts, logs) - np.vdot(precisions, np.square(coefficients)) / 2, logs
+            """With the probabilities."""
+            logits = (self.contrasts.T @ coefficients) @ features
+            logits -= logits.max(axis=0)
+            odds = np.exp(logits)
+            totals = odds.sum(axis=0)
+            likelihood = np.vdot(counts, logits) - weights @ np.log(totals)
+            return likelihood - np.vdot(precisions, np.square(coefficients)) / 2, odds / totals
 
         coefficients = self.coefficients
-        best, logs = objective(coefficients)
+        best, probabilities = objective(coefficients)
+        step = np.zeros(coefficients.shape)
+        factor = None
         for _ in range(_MAX_STEPS):
-            probabilities = np.exp(logs)
             gradient = self.contrasts @ ((counts - probabilities * weights) @ features.T)
             gradient = (gradient - precisions * coefficients)[free]
-            information = self._information(features, probabilities, weights)
-            information += np.diag(precisions[free])
-            step = np.zeros(coefficients.shape)
-            step[free] = np.linalg.solve(information, gradient)
-            if gradient @ step[free] < (1 if precision else 1e-4) * _ENOUGH:
+            if (
+                factor is not None
+            ):  # The last curvature is near enough to tell whether this is the end.
+                step[free] = dpotrs(factor, gradient)[0]
+            if factor is None or np.vdot(gradient, step[free]) >= enough:
+                information = self._information(features, probabilities, weights)
+                factor, step[free], failed = dposv(information + prior_information, gradient)
+                if failed:
+                    break
+            if np.vdot(gradient, step[free]) < enough:
                 return replace(self, coefficients=coefficients + step)
             for _ in range(_MAX_STEPS):
-                value, logs = objective(coefficients + step)
+                value, probabilities = objective(coefficients + step)
                 if value >= best:
                     break
                 step /= 2

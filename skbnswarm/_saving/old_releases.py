@@ -22,7 +22,12 @@ ADDED_FIELDS: dict[str, dict[str, Any]] = {
     "member": {"rare_rows": 0.0, "naive_weights": None},  # since format 3
 }
 # Likewise for the estimators that have these parameters, so that a refit runs the same algorithm.
-_ADDED_PARAMETERS = {"weighting": "counts", "families": "table", "n_rounds": 0}
+_ADDED_PARAMETERS = {
+    "swarm_samples": None,
+    "weighting": "counts",
+    "families": "table",
+    "n_rounds": 0,
+}
 
 # The private names in released pickles, and where each class is now. Both are within skbnswarm.
 PICKLED_CLASSES = {

@@ -1,9 +1,8 @@
-"""Family scores written in Python, which kernels call when their cache misses."""
+"""A family score written in Python, which kernels call when their cache misses."""
 
 import ctypes
 import math
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,22 +12,35 @@ from .._jit.intrinsics import Callback
 from .family_scores import MAX_SCALE, NONE, Scorer, make_scorer
 
 
-class PythonScore(ABC):
-    """Each family is asked about once.
+class OwnScore:
+    """A user's function of a family's counts, which is asked about each family once.
 
     An exception cannot cross a kernel. So it is kept until `scorer` ends, and the search is told
     to stop.
     """
 
-    def __init__(self, stop: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        function: Callable[[Array], float],
+        table: Table,
+        names: Sequence[str],
+        stop: Callable[[], None],
+    ) -> None:
         self._stop = stop
         self._error: BaseException | None = None
         self._known: dict[tuple[int, ...], float] = {}
         self._lock = threading.Lock()
-
-    @abstractmethod
-    def score(self, parents: list[int], child: int, extra: int) -> float:
-        """Of the family, with one more parent unless `extra` is NONE. Sums must be exact."""
+        self.function = function
+        self.table = table
+        self.names = names
+        self._alone = [self._ask(dense_counts(table, [node]), [node]) for node in range(len(names))]
+        if -math.inf in self._alone:
+            name = names[self._alone.index(-math.inf)]
+            raise ValueError(f"fitness must be finite for a node with no parents, unlike {name!r}.")
+        # Searches need sums that are exact, so scores lie on a grid and -inf is merely very low.
+        scale = 2.0 ** math.frexp(sum(map(abs, self._alone)) or 1.0)[1]
+        self._grid = scale * 2.0**-40
+        self._ruled_out = -scale * 2.0**6
 
     @contextmanager
     def scorer(self, table: Table, n_slots: int) -> Iterator[Scorer]:
@@ -47,39 +59,12 @@ class PythonScore(ABC):
             key = (*sorted({*parents, extra} - {NONE}), child)
             with self._lock:  # The score need not be safe for threads.
                 if key not in self._known and self._error is None:
-                    self._known[key] = self.score(parents, child, extra)
+                    self._known[key] = self._on_grid(self._score(key))
             return self._known.get(key, 0.0)
         except BaseException as error:
             self._error = error
             self._stop()
             return 0.0
-
-
-class OwnScore(PythonScore):
-    """A user's function of a family's counts."""
-
-    def __init__(
-        self,
-        function: Callable[[Array], float],
-        table: Table,
-        names: Sequence[str],
-        stop: Callable[[], None],
-    ) -> None:
-        super().__init__(stop)
-        self.function = function
-        self.table = table
-        self.names = names
-        self._alone = [self._ask(dense_counts(table, [node]), [node]) for node in range(len(names))]
-        if -math.inf in self._alone:
-            name = names[self._alone.index(-math.inf)]
-            raise ValueError(f"fitness must be finite for a node with no parents, unlike {name!r}.")
-        # Searches need sums that are exact, so scores lie on a grid and -inf is merely very low.
-        scale = 2.0 ** math.frexp(sum(map(abs, self._alone)) or 1.0)[1]
-        self._grid = scale * 2.0**-40
-        self._ruled_out = -scale * 2.0**6
-
-    def score(self, parents: list[int], child: int, extra: int) -> float:
-        return self._on_grid(self._score([*sorted({*parents, extra} - {NONE}), child]))
 
     def _score(self, family: Sequence[int]) -> float:
         alone = self._alone[family[-1]]

@@ -61,11 +61,12 @@ def climb(problem: Problem[Scorer], graph: Array, moves: int = ALL_MOVES) -> Non
         problem.progress.n_evaluations += n_evaluations
 
 
-def make_climber(problem: Problem[Scorer], graph: Array, tabu_length: int) -> Climber:
+def blank_climber(rules: Rules, walk: Walk, graph: Array, tabu_length: int = 0) -> Climber:
+    """One that knows no move yet."""
     n_nodes = len(graph)
-    climber = Climber(
-        problem.rules,
-        problem.make_walk(),
+    return Climber(
+        rules,
+        walk,
         graph,
         np.full((n_nodes, n_nodes), -np.inf),
         np.full(n_nodes, -np.inf),
@@ -74,7 +75,11 @@ def make_climber(problem: Problem[Scorer], graph: Array, tabu_length: int) -> Cl
         np.empty(n_nodes, dtype=np.int32),
         np.empty(n_nodes),
     )
-    for nodes in problem.progress.batches(n_nodes, "gains"):
+
+
+def make_climber(problem: Problem[Scorer], graph: Array, tabu_length: int) -> Climber:
+    climber = blank_climber(problem.rules, problem.make_walk(), graph, tabu_length)
+    for nodes in problem.progress.batches(len(graph), "gains"):
         problem.progress.n_evaluations += _refresh(
             climber, problem.fitness, nodes.start, nodes.stop
         )
@@ -82,8 +87,8 @@ def make_climber(problem: Problem[Scorer], graph: Array, tabu_length: int) -> Cl
 
 
 @kernel
-def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
-    """Make the best move. Returns its gain, -inf if there is none, and the families scored."""
+def best_move(climber: Climber, moves: int) -> tuple[float, tuple[int, int, int]]:
+    """The highest gain, and that move's kind, parent and child. The kind is 0 if there is none."""
     graph = climber.graph
     gains = climber.gains
     visited = climber.visited
@@ -118,6 +123,15 @@ def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
             ):
                 best = row[parent]
                 move = (ADD, parent, child)
+    return best, move
+
+
+@kernel
+def step(climber: Climber, scorer: Scorer, moves: int) -> tuple[float, int]:
+    """Make the best move. Returns its gain, -inf if there is none, and the families scored."""
+    graph = climber.graph
+    visited = climber.visited
+    best, move = best_move(climber, moves)
     kind, parent, child = move
     if not kind:
         return -np.inf, 0

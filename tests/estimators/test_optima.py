@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import twins
 import zoo
@@ -158,3 +159,24 @@ def test_the_default_learner_finds_a_stars_optimum(name, data):
     for seed in range(3):
         found = IBPSOStructureLearner(families="table", random_state=seed).fit(X).network_
         assert description_length(found, X) == pytest.approx(best, abs=1e-6)
+
+
+def rows_with_a_faint_edge(n_rows):
+    """A chain that few rows show, and a last link that takes thousands."""
+    rng = np.random.default_rng(0)
+    columns = [rng.integers(4, size=n_rows)]
+    for share in 0.7, 0.7, 0.7, 0.7, 0.07:
+        copied = rng.random(n_rows) < share
+        columns.append(np.where(copied, columns[-1], rng.integers(4, size=n_rows)))
+    return pd.DataFrame(dict(zip("abcdef", columns))).astype("category")
+
+
+@pytest.mark.parametrize("kind", [IBPSOStructureLearner, OSIStructureLearner])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_local_search_finds_what_the_swarms_sample_is_too_small_for(kind, is_weighted):
+    X = rows_with_a_faint_edge(8000)
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, len(X)) if is_weighted else None
+    learner = kind(families="table", swarm_samples=300, random_state=0)
+    edges = learner.fit(X, sample_weight=weights).network_.edges
+    assert sorted(map(sorted, edges)) == [list(pair) for pair in zip("abcde", "bcdef")]
+    assert -learner.history_["fitness"].iloc[-1] < 400 * 6 * np.log(4)
