@@ -20,7 +20,7 @@ _MAX_TOTALS = 2**20
 
 
 class Bulk(NamedTuple):
-    """Its flags are empty if it is not to be used. Each thread needs its own, from `with_scratch`."""
+    """With empty flags it is not to be used. Each thread needs its own, from `with_scratch`."""
 
     flags: Array  # rows by words
     first: Array  # each variable's first byte, then the number of bytes
