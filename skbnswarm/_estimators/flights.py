@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .._search.osi import OSISettings
+from .._search.overlap import OVERLAPS
 from .._search.swarm import Flight
 
 
@@ -16,4 +17,4 @@ def flight_of(estimator: Any, noise: float = math.nan, threshold: float | str = 
 def osi_settings_of(estimator: Any) -> OSISettings:
     sizes = int(estimator.n_particles), int(estimator.n_flights)
     flight = flight_of(estimator, noise=estimator.position_noise)
-    return OSISettings(flight, *sizes, bool(estimator.elitist))
+    return OSISettings(flight, *sizes, bool(estimator.elitist), OVERLAPS.index(estimator.overlap))

@@ -16,6 +16,7 @@ import numpy as np
 
 from .._limits import MAX_PARENTS, MAX_PSEUDO_COUNT, MAX_STATES
 from .._network.edge_lists import edge_list
+from .._search.overlap import OVERLAPS
 
 _T = TypeVar("_T", bound=type)
 
@@ -86,6 +87,11 @@ Parameter = tuple[Kind, str]
 PARAMETERS: dict[str, Parameter] = {
     "n_particles": (whole(1, 100_000), "The number of particles in a swarm."),
     "n_flights": (whole(1), "The OSI paper's L: each swarm's flights between competitions."),
+    "overlap": (
+        one_of(*OVERLAPS),
+        "Which swarms search an edge: only its child's, so that none compete; those of its two "
+        "endpoints, as in the OSI paper; or also that of one neighbour of each endpoint.",
+    ),
     "inertia": (number(0), "The share of its velocity that a particle keeps."),
     "cognitive": (number(0), "The pull towards a particle's own best position."),
     "social": (number(0), "The pull towards the swarm's best position."),

@@ -73,6 +73,7 @@ class OSIBayesRegressor(RegressorMixin, Estimator):
     # The swarm
     n_particles: int = 2
     n_flights: int = 1
+    overlap: str = "endpoints"
     elitist: bool = True
     inertia: float = 0.7298
     cognitive: float = 1.49618

@@ -198,6 +198,7 @@ class OSIBayesClassifier(_SwarmClassifier):
     # The swarm
     n_particles: int = 3
     n_flights: int = 1
+    overlap: str = "endpoints"
     elitist: bool = True
     inertia: float = 0.7298
     cognitive: float = 1.49618
@@ -228,9 +229,8 @@ class OSIBayesClassifier(_SwarmClassifier):
         >>> OSIBayesClassifier.as_published(fitness="ll").n_networks
         1
         """
-        return cls(
-            **{**_PUBLISHED, "n_particles": 5, "n_flights": 1, "elitist": False, **overrides}
-        )
+        swarms = {"n_particles": 5, "n_flights": 1, "overlap": "endpoints", "elitist": False}
+        return cls(**{**_PUBLISHED, **swarms, **overrides})
 
     def _swarm_maker(self, n_columns: int) -> Callable[[Problem], Swarm]:
         return partial(OverlappingSwarms, settings=osi_settings_of(self))

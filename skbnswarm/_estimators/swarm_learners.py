@@ -249,6 +249,7 @@ class OSIStructureLearner(_SwarmLearner):
     # The swarm
     n_particles: int = 5
     n_flights: int = 1
+    overlap: str = "endpoints"
     elitist: bool = False
     inertia: float = 1.0
     cognitive: float = 1.49618

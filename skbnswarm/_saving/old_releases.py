@@ -27,6 +27,7 @@ _ADDED_PARAMETERS = {
     "weighting": "counts",
     "families": "table",
     "n_rounds": 0,
+    "overlap": "endpoints",
 }
 
 # The private names in released pickles, and where each class is now. Both are within skbnswarm.

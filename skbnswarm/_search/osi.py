@@ -1,8 +1,9 @@
 """Overlapping swarm intelligence: Algorithm 2 of Fortier, Sheppard and Strasser.
 
 Each node has a swarm for the edges into and out of it, so each edge lies in two swarms, which
-compete to decide it for the global network. Comments give the listing's line numbers. Line 1 is the
-problem's start, and the loop of lines 3 and 28 is in `iterating`.
+compete to decide it for the global network; `overlap` has other ways to divide the edges. Comments
+give the listing's line numbers. Line 1 is the problem's start, and the loop of lines 3 and 28 is in
+`iterating`.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from .._graph.families import copy_graph, has_parent
 from .._jit import Array, kernel
 from .._scoring.fitness import Fitness
 from .bits import copy_bits, place, read_bits, same_bits
-from .problem import Problem
 from .swarm import Flight, Particles, fly, launch
 from .working import CURRENT, WorkingGraph, adopt, flip, judge
 
@@ -25,6 +25,7 @@ class OSISettings(NamedTuple):
     n_particles: int
     n_flights: int  # the paper's L
     elitist: bool  # False is the paper's rule
+    overlap: int  # a position in `overlap.OVERLAPS`
 
 
 class Swarms(NamedTuple):
@@ -32,27 +33,36 @@ class Swarms(NamedTuple):
 
     starts: Array  # each swarm's first slot
     edges: Array  # by slot
-    slots: Array  # by entry: its slot in the parent's swarm and in the child's
+    owners: Array  # by slot, its swarm
+    slots: Array  # those of the first entry, then those of the second, and so on
+    first_slot: Array  # where each entry's begin in `slots`
     particles: Particles
     leader: Array  # each swarm's best position
     champion: Array  # the network that the latest swarm's best position made
     scores: Array  # swarms by particles
 
 
-def initialise(problem: Problem, n_particles: int) -> Swarms:
-    """Line 2. One particle of each swarm starts at the global network, the others at random."""
-    entries = problem.rng.permutation(problem.edges)
-    n_nodes = len(problem.start)
-    by_node = np.argsort(entries.ravel(), kind="stable")
-    starts = np.searchsorted(entries.ravel()[by_node], np.arange(n_nodes + 1))
+def initialise(
+    entries: Array, division: Array, start: Array, n_particles: int, rng: np.random.Generator
+) -> Swarms:
+    """Line 2. One particle of each swarm starts at the global network, the others at random.
+
+    `division` has a row (swarm, entry) for each swarm that an entry lies in. Rows may repeat.
+    """
+    n_nodes = len(start)
+    keys = np.unique(division[:, 0].astype(np.int64) * len(entries) + division[:, 1])
+    owners, entry_of_slot = np.divmod(keys, len(entries))
+    starts = np.searchsorted(owners, np.arange(n_nodes + 1))
+    edges = entries[entry_of_slot]
+    slots = np.argsort(entry_of_slot, kind="stable")
+    first_slot = np.searchsorted(entry_of_slot[slots], np.arange(len(entries) + 1))
     density = min(n_nodes / max(len(entries), 1), 0.5)
-    bits = problem.rng.random((n_particles, len(by_node)), dtype=np.float32) < density
-    edges = entries[by_node // 2]
-    slots = np.argsort(by_node).reshape(-1, 2)
-    read_bits(problem.start, edges, bits[0])
+    bits = rng.random((n_particles, len(slots)), dtype=np.float32) < density
+    read_bits(start, edges, bits[0])
     particles = launch(bits, 2.0)
     scores = np.zeros((n_nodes, n_particles))
-    return Swarms(starts, edges, slots, particles, bits[0].copy(), problem.start.copy(), scores)
+    leader = bits[0].copy()
+    return Swarms(starts, edges, owners, slots, first_slot, particles, leader, start.copy(), scores)
 
 
 @kernel
@@ -72,11 +82,8 @@ def iterate(
                 adopt(network, fitness, swarms.champion)
             move_particles(swarms, node, settings.flight, network.walk.random)  # 15
     for entry in entries:  # 18
-        if in_conflict(swarms, entry):  # 21
-            loser = compete(swarms, entry, network, fitness)  # 22
-            seed_loser(swarms, entry, loser)  # 23 and 24
-        else:
-            agree(swarms, entry, network, fitness, not settings.elitist)
+        slots = swarms.slots[swarms.first_slot[entry] : swarms.first_slot[entry + 1]]
+        settle(swarms, slots, network, fitness, settings.elitist)
 
 
 @kernel
@@ -134,45 +141,37 @@ def move_particles(swarms: Swarms, node: int, flight: Flight, random: Array) -> 
 
 def order_entries(swarms: Swarms) -> Array:
     """Agreed removals, which make room; then agreed additions; then the conflicts."""
-    n_in_favour = swarms.leader[swarms.slots].sum(axis=1)
-    return np.concatenate([np.flatnonzero(n_in_favour == n) for n in (0, 2, 1)])
+    n_in_favour = np.add.reduceat(swarms.leader[swarms.slots], swarms.first_slot[:-1], dtype=int)
+    is_agreed = n_in_favour == np.diff(swarms.first_slot)
+    return np.argsort(np.select([n_in_favour == 0, is_agreed], [0, 1], 2), kind="stable")
 
 
 @kernel
-def in_conflict(swarms: Swarms, entry: int) -> bool:
-    return swarms.leader[swarms.slots[entry, PARENT]] != swarms.leader[swarms.slots[entry, CHILD]]
+def settle(
+    swarms: Swarms, slots: Array, network: WorkingGraph, fitness: Fitness, elitist: bool
+) -> None:
+    """Decide the entry that has these slots. Where swarms conflict, the fitter value wins."""
+    parent = swarms.edges[slots[0], PARENT]
+    child = swarms.edges[slots[0], CHILD]
+    wanted = swarms.leader[slots[0]]
+    in_conflict = False
+    for slot in slots:
+        in_conflict |= swarms.leader[slot] != wanted
+    if in_conflict:  # 21
+        flip(network, fitness, parent, child, False)  # 22
+        for slot in slots:
+            if swarms.leader[slot] != has_parent(network.graph[child], parent):
+                seed_loser(swarms, slot)  # 23 and 24
+    elif has_parent(network.graph[child], parent) != wanted:
+        flip(network, fitness, parent, child, not elitist)
 
 
 @kernel
-def compete(swarms: Swarms, entry: int, network: WorkingGraph, fitness: Fitness) -> int:
-    """The network takes the fitter value. Returns whose swarm lost: PARENT's or CHILD's."""
-    slot = swarms.slots[entry, PARENT]
-    parent = swarms.edges[slot, PARENT]
-    child = swarms.edges[slot, CHILD]
-    flip(network, fitness, parent, child, False)
-    parent_won = has_parent(network.graph[child], parent) == swarms.leader[slot]
-    return CHILD if parent_won else PARENT
-
-
-@kernel
-def seed_loser(swarms: Swarms, entry: int, loser: int) -> None:
+def seed_loser(swarms: Swarms, slot: int) -> None:
     """The losing swarm's worst particle takes the winning value."""
-    slot = swarms.slots[entry, loser]
-    scores = swarms.scores[swarms.edges[slot, loser]]
+    scores = swarms.scores[swarms.owners[slot]]
     worst = 0
     for particle in range(len(scores)):
         if scores[particle] < scores[worst]:
             worst = particle
     swarms.particles.bits[worst, slot] = not swarms.leader[slot]
-
-
-@kernel
-def agree(
-    swarms: Swarms, entry: int, network: WorkingGraph, fitness: Fitness, even_if_worse: bool
-) -> None:
-    """The network takes a value that both swarms want."""
-    slot = swarms.slots[entry, PARENT]
-    parent = swarms.edges[slot, PARENT]
-    child = swarms.edges[slot, CHILD]
-    if has_parent(network.graph[child], parent) != swarms.leader[slot]:
-        flip(network, fitness, parent, child, even_if_worse)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._scoring.fitness import Fitness
 from . import osi
+from .overlap import divide_edges
 from .problem import Problem
 from .working import make_working
 
@@ -17,7 +18,11 @@ class OverlappingSwarms:
         self.progress = problem.progress
         self.settings = settings
         self.network = make_working(problem)
-        self.swarms = osi.initialise(problem, settings.n_particles)
+        entries = problem.rng.permutation(problem.edges)
+        division = divide_edges(entries, problem.start, settings.overlap)
+        self.swarms = osi.initialise(
+            entries, division, problem.start, settings.n_particles, problem.rng
+        )
 
     def iterate(self, fitness: Fitness) -> None:
         iterate = partial(osi.iterate, self.swarms, self.network, fitness, self.settings)
