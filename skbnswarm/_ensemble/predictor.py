@@ -9,7 +9,8 @@ import numpy as np
 
 from .._counts.smoothing import probabilities
 from .._encoding.columns import Column
-from .._inference.elimination import Factors, log_joint
+from .._graph.factors import Factors
+from .._inference.elimination import log_joint
 from .._jit import Array
 from .._network.network import BayesianNetwork
 from .._rounds.tables import Tables

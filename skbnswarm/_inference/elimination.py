@@ -1,7 +1,7 @@
 """Variable elimination on integer codes: the one way in which unknown values are summed out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from .._limits import MAX_ELIMINATION_CELLS, MAX_TABLE_CELLS, check_limit
 from . import messages
 from .messages import LOG_MAX, LOG_SUM, NEEDS_MEMORY, TOO_LARGE, Workspace
 from .planning import NONE, Plan, begin_plan, extend_plan
-
-__all__ = ["Factors", "TooLargeError", "draw_ancestors", "log_joint", "most_probable_codes"]
 
 _CODES_PER_CHUNK = 2**22
 
@@ -79,12 +77,35 @@ def log_joint(
     return result
 
 
-def most_probable_codes(factors: Factors, codes: Array) -> tuple[Array, float]:
-    """The most probable completion of one row of codes, and its log-probability."""
+def count_assignments(factors: Factors, codes: Array, n: int) -> int:
+    """`n`, or the number of ways to complete one row of codes if that is less."""
+    n_states = factors.layout.n_states
+    count = min(int(n), math.prod(n_states[codes >= n_states].tolist()))
+    check_limit(count * len(codes), MAX_TABLE_CELLS, "The answer would have {} cells", "Lower n.")
+    return count
+
+
+def most_probable_codes(factors: Factors, codes: Array, n: int) -> tuple[Array, Array]:
+    """One row's `n` likeliest completions, of shape (n, n_nodes), and their log-probabilities.
+
+    Those of probability 0 are left out. The messages tell exactly the best that a partial
+    assignment can become, so keeping the `n` best at each variable loses nothing.
+    """
+    n = count_assignments(factors, codes, n)
     plan, workspace = _eliminate(factors, codes, LOG_MAX)
-    log_probability = messages.total(factors.values, plan, workspace.messages)
-    no_noise = np.zeros((1, plan.variables["states"].sum()))
-    return _trace(factors, plan, workspace, no_noise)[0], log_probability
+    rows = plan.nodes["state"][None].astype(np.uint16)
+    logs = np.array([messages.total(factors.values, plan, workspace.messages)])
+    if logs[0] == -math.inf:
+        return rows[:0], logs[:0]
+    for message, node in _last_first(plan):
+        scores = _scores(factors, plan, workspace, message, rows)
+        longer = (logs[:, None] + (scores - scores.max(axis=1, keepdims=True))).ravel()
+        best = np.lexsort((-scores.ravel(), -longer))[:n]
+        best = best[longer[best] > -math.inf]
+        rows = rows[best // scores.shape[1]]
+        rows[:, node] = best % scores.shape[1]
+        logs = longer[best]
+    return rows, logs
 
 
 def draw_ancestors(
@@ -99,14 +120,28 @@ def draw_ancestors(
     step = max(1, _CODES_PER_CHUNK // max(n_scores, len(codes)))
     for start in range(0, out.shape[1], step):
         chunk = out[:, start : start + step]
-        chunk[:] = _trace(factors, plan, workspace, rng.gumbel(size=(chunk.shape[1], n_scores))).T
+        noise = rng.gumbel(size=(chunk.shape[1], n_scores))
+        rows = np.tile(plan.nodes["state"].astype(np.uint16), (len(noise), 1))
+        for message, node in _last_first(plan):
+            scores = _scores(factors, plan, workspace, message, rows)
+            rows[:, node] = (scores + noise[:, : scores.shape[1]]).argmax(axis=1)
+            noise = noise[:, scores.shape[1] :]
+        chunk[:] = rows.T
     return np.flatnonzero(plan.nodes["needed"]).tolist()
 
 
-def _trace(factors: Factors, plan: Plan, workspace: Workspace, noise: Array) -> Array:
-    rows = np.tile(plan.nodes["state"], (len(noise), 1))
-    messages.trace_back(factors.values, plan, workspace.messages, noise, rows)
-    return rows
+def _last_first(plan: Plan) -> Iterator[tuple[int, int]]:
+    """Each message and the node that it sums out."""
+    for message in reversed(range(len(plan.nodes), plan.totals["terms"][0])):
+        yield message, plan.variables["node"][plan.terms["summed"][message]]
+
+
+def _scores(factors: Factors, plan: Plan, workspace: Workspace, message: int, rows: Array) -> Array:
+    """By row and state of the message's summed node, its log-probability but for a constant."""
+    n_states = plan.variables["states"][plan.terms["summed"][message]]
+    scores = np.empty((len(rows), n_states))
+    messages.score_states(factors.values, plan, workspace.messages, message, rows, scores)
+    return scores
 
 
 def _eliminate(factors: Factors, codes: Array, mode: int) -> tuple[Plan, Workspace]:

@@ -8,7 +8,7 @@ with too many combinations weighs a sample of the discrete part instead.
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -28,6 +28,7 @@ _FEWEST_CASES = 2**8
 _MOST_PRODUCTS = 2**32  # in solving the cases of one piece
 _LEAST_LOG = -690.0  # Clip the likelihood of virtual evidence, so that its log is finite.
 _SAFE_LOG = -650.0  # Evidence that is likelier than this owes nothing to that floor.
+_ROUNDING = 1e-6  # nats
 
 
 class _Families(NamedTuple):
@@ -108,15 +109,28 @@ class GaussianPosterior(Posterior):
                 found |= self._mix(asked, piece, *self._weighted(self._most_solved(piece)))
         return found
 
-    def most_probable(self) -> list[Any]:
+    def explanations(self, n: int) -> tuple[Array, Array]:
         self._check_possible()
         if not self._is_exact:
             raise TooLargeError
-        codes = np.array(self._discrete.most_probable())[: len(self._values), None]
-        active = self._above(list(self.network.regressions))
-        (found,) = condition(self.network.regressions, codes, self._values, active, _zeros(1))
-        pairs = enumerate(zip(codes[:, 0].tolist(), found.means[:, 0].tolist()))
-        return [mean if node in self.network.regressions else code for node, (code, mean) in pairs]
+        n_listed = n
+        while True:
+            listed, bounds = self._discrete.explanations(n_listed)
+            logs = bounds + self._unabsorbed(listed.T)
+            best = np.argsort(-logs, kind="stable")[:n]
+            # Clipped likelihoods are too high, so an assignment that is not listed may be better.
+            if len(listed) < n_listed or logs[best[-1]] >= bounds[-1] - _ROUNDING:
+                break
+            n_listed *= 2
+        cells = listed[best, : len(self._values)].astype(float)
+        codes = listed[best].T
+        nodes = self.network.continuous
+        rows = _zeros(len(best))
+        for part in condition(
+            self.network.regressions, codes, self._values, self._above(nodes), rows
+        ):
+            cells[part.cases, nodes] = part.means[nodes].T
+        return cells, logs[best] + self._log_top
 
     def sample(self, rng: Random, n_rows: int) -> Array:
         self._check_possible()
@@ -230,10 +244,14 @@ class GaussianPosterior(Posterior):
         codes = self._discrete.sample(rng, n_rows)
         if self._is_exact:
             return codes, np.zeros(n_rows)
+        return codes, self._unabsorbed(codes)
+
+    def _unabsorbed(self, codes: Array) -> Array:
+        """By case, the part of the evidence's log-density that virtual evidence leaves out."""
         logs = self._log_densities(self._evidence, codes) - self._log_top
         for switches, absorbed in self._virtual:
             logs -= absorbed[tuple(codes[list(switches)])]
-        return codes, logs
+        return logs
 
     @cached_property
     def _sample(self) -> tuple[Array, Array]:

@@ -269,30 +269,25 @@ def total(values: Array, plan: Plan, messages: Array) -> float:
 
 
 @kernel
-def trace_back(values: Array, plan: Plan, messages: Array, noise: Array, out: Array) -> None:
-    """Give each variable, last first, its best state given the later ones, in each row of ``out``.
+def score_states(
+    values: Array, plan: Plan, messages: Array, message: int, rows: Array, out: Array
+) -> None:
+    """Add up a message's logarithmic inputs, for each row and each state of its summed variable.
 
-    ``noise`` is added to the scores, and has a column for every state of every variable. With zeros
-    after LOG_MAX messages this finds the maximum; with Gumbel's after LOG_SUM it draws a sample.
+    ``rows``, of shape (n_rows, n_nodes), has states for the variables that are summed later.
     """
     terms = plan.terms
     variables = plan.variables
-    for row in range(len(noise)):
-        column = 0
-        for new in range(plan.totals[0].terms - 1, len(plan.nodes) - 1, -1):
-            variable = variables[terms[new].summed]
-            best = 0
-            best_score = -np.inf
-            for state in range(variable.states):
-                variable.state = state
-                score = noise[row, column + state]
-                old = terms[new].first
-                while old != NONE:
-                    at = _locate(terms, plan.scopes, variables, old)
-                    score += np.log(values[at]) if terms[old].summed == NONE else messages[at]
-                    old = terms[old].sibling
-                if score > best_score:
-                    best = state
-                    best_score = score
-            variable.state = out[row, variable.node] = best
-            column += variable.states
+    for row in range(len(rows)):
+        for axis in range(terms[message].width):
+            variable = variables[plan.scopes[message, axis, 0]]
+            variable.state = rows[row, variable.node]
+        for state in range(out.shape[1]):
+            variables[terms[message].summed].state = state
+            score = 0.0
+            old = terms[message].first
+            while old != NONE:
+                at = _locate(terms, plan.scopes, variables, old)
+                score += np.log(values[at]) if terms[old].summed == NONE else messages[at]
+                old = terms[old].sibling
+            out[row, state] = score

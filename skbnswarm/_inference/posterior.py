@@ -27,6 +27,11 @@ class Findings:
     # Of continuous nodes: above the first number, and at most the second.
     ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
 
+    @property
+    def scale(self) -> float:
+        """What the engines leave out: they divide each node's likelihoods by the largest."""
+        return math.prod(float(weights.max()) for weights in self.likelihoods.values())
+
 
 class Posterior(ABC):
     """A network given evidence. For a continuous node, a mean and an sd replace probabilities."""
@@ -51,8 +56,15 @@ class Posterior(ABC):
         """`joint` for every node."""
 
     @abstractmethod
+    def explanations(self, n: int) -> tuple[Array, Array]:
+        """The `n` likeliest assignments, of shape (n, n_nodes), with their logs as `log_evidence`.
+
+        A discrete node has its code, and a continuous one its mean given those codes.
+        """
+
     def most_probable(self) -> list[Any]:
-        """By node, its likeliest code, or its mean given those codes."""
+        """The first of `explanations`."""
+        return self.explanations(1)[0][0].tolist()
 
     @abstractmethod
     def sample(self, rng: Random, n_rows: int) -> Array:

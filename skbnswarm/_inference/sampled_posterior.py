@@ -10,6 +10,7 @@ from .._jit import Array
 from .._nodes.coded import CodedNetwork
 from .._nodes.conditional import Conditional, Discrete, Numeric, Random, table_rows, to_cells
 from .posterior import Findings, Posterior, RowPosteriors, check_possible
+from .table_posterior import TablePosterior
 from .weighting import Cases, Sampler
 
 MOST_DRAWS = 2**16  # for one body of evidence
@@ -43,6 +44,16 @@ class SampledPosterior(Posterior):
     def marginals(self) -> list[Array]:
         weighted = self._weighted([parent for above in self.network.parents for parent in above])
         return [self._marginal(node, *weighted) for node in range(len(self.network.columns))]
+
+    def explanations(self, n: int) -> tuple[Array, Array]:
+        """Draws cannot rank assignments, so these come from the regressions' tables."""
+        if self.network.continuous:
+            raise ValueError(
+                "The n best assignments need an exact answer, which this network's regressions, "
+                "or an interval of a continuous node, rule out. Leave n out, or ask the network "
+                "that discretized() gives."
+            )
+        return TablePosterior(self.network, self.findings).explanations(n)
 
     def most_probable(self) -> list[Any]:
         """The discrete states with the most weight among the draws, and the means given those."""

@@ -54,10 +54,10 @@ class TablePosterior(Posterior):
         check_possible(found[0])
         return found[1][:n_nodes]
 
-    def most_probable(self) -> list[Any]:
-        best, log_probability = most_probable_codes(self.factors, self.codes)
-        check_possible(log_probability)
-        return best[: len(self.network.columns)].tolist()
+    def explanations(self, n: int) -> tuple[Array, Array]:
+        codes, logs = most_probable_codes(self.factors, self.codes, n)
+        check_possible(logs.max(initial=-np.inf))
+        return codes[:, : len(self.network.columns)], logs
 
     def sample(self, rng: Random, n_rows: int) -> Array:
         codes = empty_codes(self.extended.columns, n_rows)

@@ -34,13 +34,8 @@ def probability_of(network: CodedNetwork, event: Findings, given: Findings) -> t
     if both is None:
         return 0.0, 0.0
     after = posterior_of(network, both, [])
-    share = math.exp(after.log_evidence() - log_before) * _scale(both) / _scale(given)
+    share = math.exp(after.log_evidence() - log_before) * both.scale / given.scale
     return min(share, 1.0), max(before.error, after.error)
-
-
-def _scale(findings: Findings) -> float:
-    """The engines divide each node's likelihoods by the largest."""
-    return math.prod(float(weights.max()) for weights in findings.likelihoods.values())
 
 
 def _intersection(network: CodedNetwork, event: Findings, given: Findings) -> Findings | None:

@@ -27,7 +27,7 @@ from .._jit import Array
 from .._nodes.additive import Additive
 from .._nodes.appearance import Appearance
 from .._nodes.coded import CodedNetwork
-from .._nodes.conditional import Conditional
+from .._nodes.conditional import Conditional, Random
 from .._nodes.regression import Regression
 from .._plot import drawing
 from .._saving.container import pack
@@ -39,6 +39,7 @@ from .discretizing import check_sizes, with_bins
 from .editing import INTERCEPT, SD, from_frames, intervened, with_frame
 from .effects import doubts_about, outcomes_under, probability_of
 from .evidence import fill_gaps, match_columns, position_of, raws_at
+from .explanations import explain
 from .filling import complete, probabilities_of
 from .findings import read_evidence, with_likelihoods
 from .indexes import answers_of, joint_index, stacked_index
@@ -395,10 +396,8 @@ class BayesianNetwork(PickledByPublicName):
         """
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number, 0 or more; got {n!r}.")
-        if not isinstance(random_state, np.random.Generator):
-            random_state = check_random_state(random_state)
         posterior = self._given(self._read(evidence), likelihoods)
-        cells = posterior.sample(random_state, n)
+        cells = posterior.sample(_generator(random_state), n)
         warn_if_sampled(posterior.error)
         drawn = {}
         for column, node_cells in zip(self._coded.columns, cells):
@@ -549,30 +548,52 @@ class BayesianNetwork(PickledByPublicName):
         result = pd.Series(nats, pd.Index(self.nodes, name="node"), name="mutual information")
         return result.drop(self.nodes[position]).sort_values(ascending=False, kind="stable")
 
-    def most_probable(self, evidence: Evidence = None) -> pd.Series:
-        """Give the most probable joint state of all the nodes.
+    def most_probable(
+        self,
+        evidence: Evidence = None,
+        n: int | None = None,
+        search: str = "exact",
+        *,
+        random_state: Any = None,
+    ) -> pd.Series | pd.DataFrame:
+        """Give the most probable joint state of all the nodes, or the ``n`` most probable.
 
         Parameters
         ----------
         evidence : dict or Series, optional
             As in `query`.
+        n : int, optional
+            How many assignments to list. There are fewer if fewer are possible.
+        search : {"exact", "osi"}, default="exact"
+            "osi" searches with overlapping swarms, for discrete networks that are too dense for
+            the exact search. It may miss the best.
+        random_state : int, RandomState or Generator, optional
+            Fixes the result of "osi".
 
         Returns
         -------
-        Series
+        Series or DataFrame
             A state by node, for the nodes in the evidence too. Unknown continuous nodes are
-            integrated out, and then get their means given those states.
+            integrated out, and then get their means given those states. With ``n``, a row for each
+            assignment, best first, and the column ``log_probability``: that of its states together
+            with the evidence.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from skbnswarm import BayesianNetwork
+        >>> rain = pd.Index(["no", "yes"], name="rain")
+        >>> grass = pd.DataFrame({"dry": [0.9, 0.2], "wet": [0.1, 0.8]}, index=rain)
+        >>> net = BayesianNetwork.from_tables({"rain": {"no": 0.8, "yes": 0.2}, "grass": grass})
+        >>> net.most_probable({"grass": "wet"}, n=2).round(2)
+          rain grass  log_probability
+        0  yes   wet            -1.83
+        1   no   wet            -2.53
         """
-        posterior = self._given(self._read(evidence))
-        best = posterior.most_probable()
-        self._warn_of_caveat(posterior.unknown)
-        states = [
-            found if isinstance(column, Continuous) else column.states[found]
-            for column, found in zip(self._coded.columns, best)
-        ]
-        return _with_error(
-            pd.Series(states, self.nodes, dtype=object, name="state"), posterior.error
-        )
+        findings = self._read(evidence)
+        answer, error = explain(self._coded, findings, n, search, _generator(random_state))
+        self._warn_of_caveat(np.flatnonzero(findings.codes >= self._coded.n_states).tolist())
+        return _with_error(answer, error)
 
     def predict(self, X: Any, target: Node) -> pd.Series:
         """Give one node's most probable value in each row.
@@ -998,6 +1019,11 @@ class BayesianNetwork(PickledByPublicName):
         """Warn on an export, or if the nodes asked about include the class, which is the last."""
         if self._coded.caveat and (asked is None or len(self._coded.columns) - 1 in asked):
             warnings.warn(self._coded.caveat, stacklevel=3)
+
+
+def _generator(random_state: Any) -> Random:
+    is_generator = isinstance(random_state, np.random.Generator)
+    return random_state if is_generator else check_random_state(random_state)
 
 
 def _with_error(answer: Any, error: float) -> Any:

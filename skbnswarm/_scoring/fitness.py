@@ -1,12 +1,12 @@
 """One way for a search to judge a graph, whatever the fitness. Higher is better."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from .._graph.families import family_key
-from .._jit import TWIN_OPTIONS, Array, kernel
+from .._jit import Array, kernel
+from .._jit.dispatch import by_kind
 from .family_scores import Scorer, family_score, recall
 from .residuals import ResidualFitness, evaluate_residuals
 from .rows import RowFitness, evaluate_rows
@@ -41,23 +41,13 @@ def _evaluate_edges(fitness: EdgeFitness, graph: Array, keep: bool) -> float:
     return total / max(n_edges, 1)
 
 
-_KERNELS: dict[type, Any] = {
-    Scorer: _evaluate_families,
-    RowFitness: evaluate_rows,
-    EdgeFitness: _evaluate_edges,
-    ResidualFitness: evaluate_residuals,
-}
-
-
-def evaluate(fitness: Fitness, graph: Array, keep: bool) -> float:
-    """The graph's fitness. ``keep`` says that the graphs to come will differ little from this one.
-
-    Kernels can call it too, and are compiled for just the kind of fitness that they are given.
-    """
-    return _KERNELS[type(fitness)](fitness, graph, keep)
-
-
-@overload(evaluate, jit_options=TWIN_OPTIONS | {"forceinline": True}, strict=False)
-def _evaluate_in_kernels(fitness: Any, graph: Any, keep: Any) -> Any:
-    chosen = _KERNELS[fitness.instance_class]
-    return lambda fitness, graph, keep: chosen(fitness, graph, keep)
+# evaluate(fitness, graph, keep) is the graph's fitness. `keep` says that the graphs to come will
+# differ little from this one.
+evaluate = by_kind(
+    {
+        Scorer: _evaluate_families,
+        RowFitness: evaluate_rows,
+        EdgeFitness: _evaluate_edges,
+        ResidualFitness: evaluate_residuals,
+    }
+)

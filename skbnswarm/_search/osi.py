@@ -3,7 +3,7 @@
 Each node has a swarm for the edges into and out of it, so each edge lies in two swarms, which
 compete to decide it for the global network; `overlap` has other ways to divide the edges. Comments
 give the listing's line numbers. Line 1 is the problem's start, and the loop of lines 3 and 28 is in
-`iterating`.
+`iterating`. The same swarms search for nodes' states, which `assignments` writes as edges.
 """
 
 from typing import NamedTuple
@@ -12,10 +12,10 @@ import numpy as np
 
 from .._graph.families import copy_graph, has_parent
 from .._jit import Array, kernel
-from .._scoring.fitness import Fitness
-from .bits import copy_bits, place, read_bits, same_bits
+from .bits import copy_bits, read_bits, same_bits
+from .moves import AnyFitness, Solution, adopt, flip, try_bits
 from .swarm import Flight, Particles, fly, launch
-from .working import CURRENT, WorkingGraph, adopt, flip, judge
+from .working import CURRENT
 
 PARENT, CHILD = range(2)
 
@@ -68,8 +68,8 @@ def initialise(
 @kernel
 def iterate(
     swarms: Swarms,
-    network: WorkingGraph,
-    fitness: Fitness,
+    network: Solution,
+    fitness: AnyFitness,
     settings: OSISettings,
     nodes: Array,
     entries: Array,
@@ -87,7 +87,7 @@ def iterate(
 
 
 @kernel
-def evaluate_particles(swarms: Swarms, node: int, network: WorkingGraph, fitness: Fitness) -> float:
+def evaluate_particles(swarms: Swarms, node: int, network: Solution, fitness: AnyFitness) -> float:
     """Score a swarm's particles and update its bests; return the highest score."""
     low = swarms.starts[node]
     high = swarms.starts[node + 1]
@@ -109,14 +109,12 @@ def evaluate_particles(swarms: Swarms, node: int, network: WorkingGraph, fitness
 
 @kernel
 def _score_position(
-    swarms: Swarms, node: int, bits: Array, network: WorkingGraph, fitness: Fitness, best: float
+    swarms: Swarms, node: int, bits: Array, network: Solution, fitness: AnyFitness, best: float
 ) -> float:
     """A position's fitness in a copy of the global network. If it beats ``best``, it leads."""
     low = swarms.starts[node]
     high = swarms.starts[node + 1]
-    copy_graph(network.graph, network.trial)
-    place(network.trial, swarms.edges[low:high], bits, network.rules, network.walk)  # 6 and 7
-    score = judge(network, fitness)  # 8
+    score = try_bits(network, fitness, swarms.edges[low:high], bits)  # 6 to 8
     if score > best:  # 12
         copy_bits(bits, swarms.leader[low:high])  # 13
         copy_graph(network.trial, swarms.champion)
@@ -148,7 +146,7 @@ def order_entries(swarms: Swarms) -> Array:
 
 @kernel
 def settle(
-    swarms: Swarms, slots: Array, network: WorkingGraph, fitness: Fitness, elitist: bool
+    swarms: Swarms, slots: Array, network: Solution, fitness: AnyFitness, elitist: bool
 ) -> None:
     """Decide the entry that has these slots. Where swarms conflict, the fitter value wins."""
     parent = swarms.edges[slots[0], PARENT]

@@ -4,27 +4,24 @@ from functools import partial
 
 import numpy as np
 
-from .._scoring.fitness import Fitness
 from . import osi
+from .moves import AnyFitness, Solution
 from .overlap import divide_edges
 from .problem import Problem
-from .working import make_working
+from .progress import Progress
+from .working import WorkingGraph, make_working
 
 
-class OverlappingSwarms:
-    """An `iterating.Swarm`."""
-
-    def __init__(self, problem: Problem, settings: osi.OSISettings) -> None:
-        self.progress = problem.progress
+class SwarmsAtWork:
+    def __init__(
+        self, network: Solution, swarms: osi.Swarms, settings: osi.OSISettings, progress: Progress
+    ) -> None:
+        self.network = network
+        self.swarms = swarms
         self.settings = settings
-        self.network = make_working(problem)
-        entries = problem.rng.permutation(problem.edges)
-        division = divide_edges(entries, problem.start, settings.overlap)
-        self.swarms = osi.initialise(
-            entries, division, problem.start, settings.n_particles, problem.rng
-        )
+        self.progress = progress
 
-    def iterate(self, fitness: Fitness) -> None:
+    def iterate(self, fitness: AnyFitness) -> None:
         iterate = partial(osi.iterate, self.swarms, self.network, fitness, self.settings)
         nodes = np.arange(len(self.network.graph))
         none = np.arange(0)
@@ -33,6 +30,19 @@ class OverlappingSwarms:
         entries = osi.order_entries(self.swarms)
         for batch in self.progress.batches(len(entries), "compete"):
             iterate(none, entries[batch.start : batch.stop])
+
+
+class OverlappingSwarms(SwarmsAtWork):
+    """An `iterating.Swarm`, which searches for a graph."""
+
+    network: WorkingGraph
+
+    def __init__(self, problem: Problem, settings: osi.OSISettings) -> None:
+        network = make_working(problem)
+        entries = problem.rng.permutation(problem.edges)
+        division = divide_edges(entries, problem.start, settings.overlap)
+        swarms = osi.initialise(entries, division, problem.start, settings.n_particles, problem.rng)
+        super().__init__(network, swarms, settings, problem.progress)
 
     def forget_scores(self) -> None:
         """OSI keeps no score from one iteration to the next."""

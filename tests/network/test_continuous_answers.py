@@ -161,6 +161,34 @@ def test_most_probable_gives_means_under_the_likeliest_states(net):
     assert best["x"] == pytest.approx(net.query("x", best[[*STATES, "z"]])["mean"])
 
 
+@pytest.mark.parametrize("evidence", EVIDENCE)
+def test_the_n_best_have_the_density_of_their_states_and_the_evidence(net, evidence):
+    best = net.most_probable(evidence, n=5)
+    known = best[[node for node in net.nodes if node in STATES or node in evidence]]
+    assert_allclose(best["log_probability"], net.log_likelihood(known))
+    shares = net.query(list(STATES), evidence).nlargest(5)
+    assert list(best[list(STATES)].itertuples(index=False)) == shares.index.tolist()
+    assert_allclose(best["x"], net.predict(known, "x") if "x" not in evidence else evidence["x"])
+
+
+def test_the_n_best_are_ranked_however_unlikely_the_runners_up():
+    kind = pd.Index(list("abcd"), name="kind")
+    net = BayesianNetwork.from_tables({
+        "kind": dict(zip(kind, [0.1, 0.5, 0.3, 0.1])),
+        "x": pd.DataFrame({"intercept": [0, 300, 200, 100], "sd": 1}, kind),
+    })  # fmt: skip
+    best = net.most_probable({"x": 0}, n=2)
+    assert best["kind"].tolist() == ["a", "d"]
+    assert_allclose(best["log_probability"], np.log(0.1) + norm.logpdf([0, 100]))
+
+
+def test_swarms_and_the_n_best_refuse_what_they_cannot_rank(net):
+    with pytest.raises(ValueError, match=r"'w' is continuous.*discretized"):
+        net.most_probable(search="osi")
+    with pytest.raises(ValueError, match="interval of a continuous node"):
+        net.most_probable({"z": pd.Interval(0, 1)}, n=2)
+
+
 def test_an_intervention_fixes_a_number(net, tables):
     done = net.do({"y": 2.5})
     intercept, slope, sd = tables["z"].iloc[0]

@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import comb, logsumexp
 
-from skbnswarm._inference import elimination, messages
-from skbnswarm._inference.elimination import Factors, TooLargeError, log_joint, most_probable_codes
+from skbnswarm._graph.factors import Factors
+from skbnswarm._inference import abduction, elimination, messages
+from skbnswarm._inference.elimination import TooLargeError, log_joint, most_probable_codes
 
 
 def random_network(rng, n_nodes, max_parents=3, states=(1, 5), zeros=0.0):
@@ -56,13 +57,29 @@ def test_equals_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_most_probable_equals_brute_force(seed):
+@pytest.mark.parametrize("n", [1, 7, 10**9])
+def test_most_probable_equals_brute_force(seed, n):
     rng = np.random.default_rng(seed)
     parents, tables = random_network(rng, 8, max_parents=6, zeros=0.1)
     for row in random_codes(rng, tables, 5, unknown=0.7).T:
-        joint = full_product(parents, tables, tables, row, [])
-        best, log_probability = most_probable_codes(Factors.build(parents, tables), row)
-        assert_allclose([joint[tuple(best)], np.exp(log_probability)], joint.max(), rtol=1e-11)
+        found = most_probable_codes(Factors.build(parents, tables), row, n)
+        assert_are_the_best(*found, full_product(parents, tables, tables, row, []), n)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8))
+def test_swarms_equal_brute_force_on_small_networks(seed):
+    rng = np.random.default_rng(seed)
+    parents, tables = random_network(rng, 8, max_parents=6, zeros=0.2)
+    (row,) = random_codes(rng, tables, 1, unknown=0.8).T
+    found = abduction.swarm_codes(Factors.build(parents, tables), row, 5, rng)
+    assert_are_the_best(*found, full_product(parents, tables, tables, row, []), 5)
+
+
+def assert_are_the_best(rows, logs, joint, n):
+    assert_allclose(np.exp(logs), np.sort(joint[joint > 0])[::-1][:n], rtol=1e-11)
+    assert_allclose(np.exp(logs), joint[tuple(rows.T)], rtol=1e-11)
+    assert len(np.unique(rows, axis=0)) == len(rows)
 
 
 def test_messages_of_many_blocks_and_nodes_of_many_states():
@@ -119,7 +136,7 @@ def test_too_large_is_refused_unless_bounded():
     with pytest.raises(TooLargeError, match="too large for exact inference"):
         log_joint(factors, codes, [])
     with pytest.raises(TooLargeError):
-        most_probable_codes(factors, codes[:, 0])
+        most_probable_codes(factors, codes[:, 0], 1)
     assert_allclose(log_joint(factors, codes, [], 256), len(pairs) * np.log(0.5))
 
 
@@ -173,7 +190,7 @@ def test_one_long_sum_keeps_returning_to_python(monkeypatch, scale):
     terms = np.log(comb(22, ones) / 2**22) + split * np.log(0.5) + len(pairs) * np.log(0.6)
     assert_allclose(log_joint(factors, codes, []), logsumexp(terms) + 2 * np.log(scale), rtol=1e-12)
     assert calls.count((0, messages.PAUSED)) >= 2
-    best, log_probability = most_probable_codes(factors, codes[:, 0])
+    (best,), (log_probability,) = most_probable_codes(factors, codes[:, 0], 1)
     assert len(set(best[:22])) == 1
     assert_allclose(log_probability, terms[0] + 2 * np.log(scale), rtol=1e-12)
 

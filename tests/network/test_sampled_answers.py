@@ -86,9 +86,11 @@ def test_discrete_networks_can_be_sampled_too(alarm, monkeypatch):
     evidence = {"BP": "LOW", "HRBP": "HIGH"}
     exact = alarm.marginals(evidence)
     best = alarm.most_probable(evidence)
+    five = alarm.most_probable(evidence, n=5)
     sample_everything(monkeypatch)
     assert_allclose(alarm.marginals(evidence), exact, atol=0.01)
     assert alarm.most_probable(evidence).tolist() == best.tolist()
+    assert alarm.most_probable(evidence, n=5).equals(five)
 
 
 def test_impossible_evidence_is_refused(net, monkeypatch):
