@@ -23,7 +23,7 @@ class Solution(NamedTuple):
 
     cases: slice
     logs: Array  # of the known values' density
-    means: Array  # nodes by cases; a known value is its chunk mean
+    means: Array  # nodes by cases; a known value is its own mean
     roots: Array  # by case, a root of the covariance: a row per unknown value, then one of zeros
     slots: Array  # each node's row of ``roots``, by case
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .evidence import listing
+from .._encoding.matching import listing
 
 # Scutari and Nagarajan fit the strengths' distribution function F with a constant, in the L1 norm
 # over [0, 1]. The best constant is the median of F, and F rises, so that is F(1/2): whatever the

@@ -1,4 +1,4 @@
-"""Networks from tables that a user wrote, and networks with a table replaced."""
+"""Between a network's tables and the frames that users read and write."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,16 +10,39 @@ import pandas as pd
 from .._encoding.cells import text_of, to_scalar
 from .._encoding.columns import Categories, Column
 from .._encoding.continuous import MAX_MAGNITUDE, Continuous
+from .._encoding.matching import listing
 from .._export.drafts import stray_rows
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_NODES, MAX_PARENTS, MAX_STATES, check_limit, check_table
 from .._nodes.coded import CodedNetwork, from_table
-from .evidence import listing, position_of
+from .._nodes.regression import Regression
 from .findings import by_node, number_of, state_code, weights_by_state
+from .indexes import joint_index, level_of
+from .positions import position_of
 
 INTERCEPT = "intercept"
 SD = "sd"
+
+
+def frame_of(network: CodedNetwork, node: int) -> pd.DataFrame:
+    """A node's table, in the form that `from_frames` takes."""
+    column = network.columns[node]
+    conditional = network.conditionals[node]
+    if isinstance(conditional, Regression):  # Its mean and sd do not depend on its tails.
+        network = network.with_conditionals({node: conditional.with_normal_noise()})
+    table = network.table_of(node)
+    parents = [network.columns[parent] for parent in conditional.parents]
+    levels = [level_of(parent) for parent in parents if not isinstance(parent, Continuous)]
+    if isinstance(column, Continuous):
+        slopes = [parent.name for parent in parents if isinstance(parent, Continuous)]
+        labels = pd.Index([INTERCEPT, *slopes, SD], name=column.name)
+        only_row = "value"
+    else:
+        labels = level_of(column)
+        only_row = "probability"
+    index = joint_index(levels) if levels else [only_row]
+    return pd.DataFrame(table.reshape(-1, len(labels)), index, labels, copy=True)
 
 
 def from_frames(frames: Any) -> CodedNetwork:

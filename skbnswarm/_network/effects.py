@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._encoding.columns import Bins
 from .._encoding.ranges import Range
 from .._inference.choice import posterior_of
 from .._inference.posterior import Findings, check_possible
@@ -109,6 +110,21 @@ def outcomes_under(
         found.append(answer[0])
         error = max(error, answer[1])
     return found, error
+
+
+def comparison(
+    network: CodedNetwork, outcome: int, state: Any, first: float, second: float
+) -> pd.Series:
+    """The answer of `BayesianNetwork.effect`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.divide(second, first)
+    found = {"first": first, "second": second, "difference": second - first, "ratio": ratio}
+    column = network.columns[outcome]
+    name = column.name
+    if state is None and isinstance(column, Bins) and outcome not in network.continuous:
+        # Under a number's own name, a probability would read as a mean.
+        name = f"P({name} = {column.states[count_values(column) - 1]})"
+    return pd.Series(found, name=name)
 
 
 def doubts_about(

@@ -16,6 +16,7 @@ from .._inference.table_posterior import TablePosterior
 from .._jit import Array
 from .._nodes.coded import CodedNetwork
 from .._nodes.conditional import Random
+from .indexes import frame_of_cells
 
 _LOG_PROBABILITY = "log_probability"
 
@@ -41,7 +42,10 @@ def explain(
             ) from None
     if n is None:
         return _as_series(network, cells[0].tolist()), 0.0
-    return _as_frame(network, cells, logs + math.log(findings.scale)), 0.0
+    frame = frame_of_cells(network.columns, cells.T, name_gaps=True)
+    return pd.concat(
+        [frame, pd.Series(logs + math.log(findings.scale), name=_LOG_PROBABILITY)], axis=1
+    ), 0.0
 
 
 def _check_request(network: CodedNetwork, n: Any, search: Any) -> None:
@@ -83,14 +87,3 @@ def _as_series(network: CodedNetwork, cells: list[Any]) -> pd.Series:
         for column, cell in zip(network.columns, cells)
     ]
     return pd.Series(states, list(network.positions), dtype=object, name="state")
-
-
-def _as_frame(network: CodedNetwork, cells: Array, logs: Array) -> pd.DataFrame:
-    """From cells of shape (n_assignments, n_nodes)."""
-    found = {
-        column.name: node_cells
-        if isinstance(column, Continuous)
-        else pd.Categorical.from_codes(node_cells.astype(int), list(column.states))
-        for column, node_cells in zip(network.columns, cells.T)
-    }
-    return pd.DataFrame({**found, _LOG_PROBABILITY: logs})

@@ -1,6 +1,7 @@
 """The likeliest values of unknown cells, for many rows at once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from scipy.special import softmax
 
 from .._encoding.cells import Raw
 from .._encoding.columns import Categories, Column
+from .._encoding.frames import is_frame, raw_columns
 from .._inference.choice import row_posteriors_of
 from .._inference.posterior import RowPosteriors, check_possible
 from .._inference.table_posterior import with_virtual_evidence
@@ -16,6 +18,47 @@ from .._nodes.coded import CodedNetwork
 from .._nodes.table import ProbabilityTable
 
 _CELLS_PER_CHUNK = 2**22
+
+
+def imputed(
+    network: CodedNetwork, table: Any, places: Sequence[int | None], codes: Array, values: Array
+) -> tuple[pd.DataFrame, float]:
+    """A copy of the table with no gaps in the nodes' columns, at `places`, and its error."""
+    if isinstance(table, pd.DataFrame):
+        result = table.copy()
+    else:
+        names = table.columns if is_frame(table) else list(network.positions)
+        result = pd.DataFrame(dict(zip(names, raw_columns(table))), copy=True)
+    blank = result.isna().to_numpy()
+    gaps = {
+        node: blank[:, place]
+        for node, place in enumerate(places)
+        if place is not None and blank[:, place].any()
+    }
+    filled, error = complete(network, codes, values, gaps, result.index)
+    for node, found in filled.items():
+        series = result.iloc[:, places[node]]
+        result.isetitem(places[node], _fill_gaps(series, np.flatnonzero(gaps[node]), found))
+    return result, error
+
+
+def _fill_gaps(series: pd.Series, rows: Array, values: Raw) -> pd.Series:
+    """A copy with the values at these rows, in the same dtype if that can hold them."""
+    values = np.asarray(pd.Series(values).astype(object))
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        distinct = pd.Index(values).dropna().unique()
+        series = series.cat.add_categories(distinct[~distinct.isin(series.cat.categories)].tolist())
+    fitting = pd.Series(values).infer_objects().array
+    filled = series.array.copy()
+    try:
+        if series.dtype.kind in "iuf" and fitting.dtype.kind not in "iuf":
+            raise TypeError  # Assignment would turn True or "1" into the number 1.
+        filled[rows] = fitting
+    except (TypeError, ValueError, NotImplementedError):
+        filled = series.to_numpy(dtype=object, copy=True)
+        filled[rows] = values
+        return pd.Series(filled, series.index, name=series.name).infer_objects()
+    return pd.Series(filled, series.index, name=series.name, dtype=series.dtype)
 
 
 def complete(

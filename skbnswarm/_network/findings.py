@@ -13,11 +13,12 @@ import pandas as pd
 from .._encoding.cells import text_of, to_numbers, to_scalar
 from .._encoding.columns import Bins, Categories, Column
 from .._encoding.continuous import Continuous
+from .._encoding.matching import TRUTHS, listing
 from .._encoding.ranges import Range, as_number
 from .._inference.posterior import Findings
 from .._jit import Array
 from .._nodes.coded import CodedNetwork
-from .evidence import listing, position_of
+from .positions import position_of
 
 
 def by_node(given: Any, what: str, positions: Mapping[str, int]) -> dict[int, Any]:
@@ -81,7 +82,7 @@ def state_code(column: Column, value: Any) -> int:
         code = column.n_states
     else:
         code = column.n_values if pd.isna(value) else column.code_of(value)
-    if code < column.n_states:
+    if code < column.n_states and not _only_nearest(column, value, code):
         return code
     spellings = {text_of(state).lower(): state for state in column.states}
     close = difflib.get_close_matches(str(value).strip().lower(), spellings, n=1)
@@ -91,6 +92,18 @@ def state_code(column: Column, value: Any) -> int:
         f"Node {column.name!r} has no state {shown!r}. {hint}Its states are "
         f"{listing(column.states)}."
     )
+
+
+def _only_nearest(column: Column, value: Any, code: int) -> bool:
+    """Whether each state is one number, and this is another. Only a row may join the nearest."""
+    if not (isinstance(column, Bins) and column.exact and code < len(column.medians)):
+        return False
+    if isinstance(value, str) and value == column.states[code]:
+        return False
+    number = to_numbers(np.array([value], dtype=object), column.unit)[0]
+    if np.isnan(number):
+        number = TRUTHS[value.lower()]
+    return not math.isclose(number, column.medians[code], rel_tol=1e-14)
 
 
 def shares_within(column: Column, given: Any) -> Array:

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from .._encoding.columns import Bins, Column
-from .._encoding.continuous import Continuous, numbers_of
-from .._encoding.frames import as_table, encode, is_frame, raw_columns, row_index
+from .._encoding.columns import Column
+from .._encoding.continuous import numbers_of
+from .._encoding.frames import as_table, encode, row_index
 from .._encoding.panels import Clock, read_panel
 from .._export.dot import dot_text
 from .._export.network_files import read_network_file, write_network_file
@@ -28,7 +28,6 @@ from .._nodes.additive import Additive
 from .._nodes.appearance import Appearance
 from .._nodes.coded import CodedNetwork
 from .._nodes.conditional import Conditional, Random
-from .._nodes.regression import Regression
 from .._plot import drawing
 from .._saving.container import pack
 from .._saving.network_records import to_network_record, unpack_network
@@ -36,16 +35,16 @@ from .._saving.pickles import PickledByPublicName
 from . import forecasting
 from .coefficients import coefficients_of
 from .discretizing import check_sizes, with_bins
-from .editing import INTERCEPT, SD, from_frames, intervened, with_frame
-from .effects import doubts_about, outcomes_under, probability_of
-from .evidence import fill_gaps, match_columns, position_of, raws_at
+from .editing import frame_of, from_frames, intervened, with_frame
+from .effects import comparison, doubts_about, outcomes_under, probability_of
 from .explanations import explain
-from .filling import complete, probabilities_of
+from .filling import complete, imputed, probabilities_of
 from .findings import read_evidence, with_likelihoods
-from .indexes import answers_of, joint_index, stacked_index
+from .indexes import frame_of_cells, joint_index, level_of, stacked_index
 from .page import page_of
 from .pictures import diagram_of, edge_widths_of
 from .placing import read_tiers
+from .positions import match_columns, position_of, raws_at
 from .slices import Slices
 from .strength import edge_strengths, information
 
@@ -187,25 +186,7 @@ class BayesianNetwork(PickledByPublicName):
         ValueError
             If the node is a regression that no such table describes. See `coefficients`.
         """
-        position = self._position(node)
-        coded = self._coded
-        conditional = coded.conditionals[position]
-        if isinstance(conditional, Regression):  # Its mean and sd do not depend on its tails.
-            coded = coded.with_conditionals({position: conditional.with_normal_noise()})
-        table = coded.table_of(position)
-        parents = self._coded.parents[position]
-        if position in self._coded.continuous:
-            switches = [parent for parent in parents if parent not in self._coded.continuous]
-            names = [self.nodes[parent] for parent in parents if parent not in switches]
-            index = self._index(switches) if switches else ["value"]
-            labels = pd.Index([INTERCEPT, *names, SD], name=self.nodes[position])
-            return pd.DataFrame(table.reshape(-1, len(labels)), index, labels, copy=True)
-        return pd.DataFrame(
-            table.reshape(-1, table.shape[-1]),
-            index=self._index(parents) if parents else ["probability"],
-            columns=self._index([position]),
-            copy=True,
-        )
+        return frame_of(self._coded, self._position(node))
 
     def coefficients(self, node: Node) -> pd.DataFrame:
         """Give the coefficients of an additive or a continuous node, with their standard errors.
@@ -319,19 +300,11 @@ class BayesianNetwork(PickledByPublicName):
         cause = self._position(treatment)
         target = self._position(outcome)
         given = self._read(evidence)
-        (first, second), error = outcomes_under(self._coded, cause, target, values, state, given)
+        outcomes, error = outcomes_under(self._coded, cause, target, values, state, given)
         for doubt in doubts_about(self._coded, cause, target, values, given):
             warnings.warn(doubt, stacklevel=2)
         self._warn_of_caveat([target])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = np.divide(second, first)
-        found = {"first": first, "second": second, "difference": second - first, "ratio": ratio}
-        name = self.nodes[target]
-        column = self._coded.columns[target]
-        if state is None and isinstance(column, Bins) and target not in self._coded.continuous:
-            # Under a number's own name, a probability would read as a mean.
-            name = f"P({name} = {column.states[len(column.medians) - 1]})"
-        return _with_error(pd.Series(found, name=name), error)
+        return _with_error(comparison(self._coded, target, state, *outcomes), error)
 
     def markov_blanket(self, node: Node) -> list[str]:
         """List the nodes that, once known, make all the others irrelevant to this one.
@@ -399,15 +372,7 @@ class BayesianNetwork(PickledByPublicName):
         posterior = self._given(self._read(evidence), likelihoods)
         cells = posterior.sample(_generator(random_state), n)
         warn_if_sampled(posterior.error)
-        drawn = {}
-        for column, node_cells in zip(self._coded.columns, cells):
-            if isinstance(column, Continuous):
-                drawn[column.name] = node_cells
-                continue
-            labels = list(column.states[: column.n_values])
-            signed = np.where(node_cells < len(labels), node_cells.astype(np.int16), np.int16(-1))
-            drawn[column.name] = pd.Categorical.from_codes(signed, labels)
-        return pd.DataFrame(drawn, copy=False)
+        return frame_of_cells(self._coded.columns, cells, name_gaps=False)
 
     def log_likelihood(self, X: Any) -> Array:
         """Give the natural logarithm of each row's probability, or density.
@@ -612,7 +577,6 @@ class BayesianNetwork(PickledByPublicName):
         position = self._position(target)
         table = as_table(X)
         places = match_columns(table, self.nodes, position)
-        places[position] = None
         column = self._coded.columns[position]
         rows = row_index(table)
         everywhere = {position: np.ones(len(rows), bool)}
@@ -643,7 +607,6 @@ class BayesianNetwork(PickledByPublicName):
             )
         table = as_table(X)
         places = match_columns(table, self.nodes, position)
-        places[position] = None
         rows = row_index(table)
         found, error = probabilities_of(self._coded, position, *self._encode(table, places), rows)
         self._warn_of_caveat([position])
@@ -667,25 +630,9 @@ class BayesianNetwork(PickledByPublicName):
         """
         table = as_table(X)
         places = match_columns(table, self.nodes)
-        codes, numbers = self._encode(table, places)
-        if isinstance(table, pd.DataFrame):
-            result = table.copy()
-        else:
-            names = table.columns if is_frame(table) else self.nodes
-            result = pd.DataFrame(dict(zip(names, raw_columns(table))), copy=True)
-        blank = result.isna().to_numpy()
-        gaps = {
-            node: blank[:, place]
-            for node, place in enumerate(places)
-            if place is not None and blank[:, place].any()
-        }
-        filled, error = complete(self._coded, codes, numbers, gaps, result.index)
+        filled, error = imputed(self._coded, table, places, *self._encode(table, places))
         warn_if_sampled(error)
-        for node, values in filled.items():
-            place = places[node]
-            mask = gaps[node]
-            result.isetitem(place, fill_gaps(result.iloc[:, place], np.flatnonzero(mask), values))
-        return result
+        return filled
 
     def discretized(self, n_bins: int = 10) -> "BayesianNetwork":
         """Give a network of tables only, which every file format can hold.
@@ -997,7 +944,7 @@ class BayesianNetwork(PickledByPublicName):
     @cached_property
     def _levels(self) -> list[pd.Index]:
         """Each node's states. Building such an index takes longer than a small query."""
-        return [pd.Index(answers_of(column), name=column.name) for column in self._coded.columns]
+        return [level_of(column) for column in self._coded.columns]
 
     def _position(self, node: Node) -> int:
         return position_of(node, self._coded.positions)

@@ -12,8 +12,8 @@ from .._plot.diagram import SLATE, Arrow, Box, Diagram, Look, Pen
 from .._plot.drawing import edge_widths
 from .consensus import MAJORITY, read_votes
 from .edge_lists import edge_pairs
-from .evidence import position_of
 from .placing import place
+from .positions import position_of
 from .strength import edge_strengths
 
 Pens = dict[tuple[int, int], Pen]

@@ -12,7 +12,7 @@ from .._jit import Array
 from .._nodes.appearance import Appearance
 from .._nodes.coded import CodedNetwork
 from .._plot.diagram import Diagram
-from .evidence import position_of
+from .positions import position_of
 from .slices import Slices
 
 

@@ -79,6 +79,25 @@ def test_do_cuts_the_parents_and_leaves_the_original(mixed):
             mixed.do({"owner": value})
 
 
+@pytest.mark.parametrize("value", [7, 3, 1.4, -1, "7", "no", np.inf])
+def test_a_number_that_is_no_state_is_not_taken_for_the_nearest(mixed, value):
+    """Rooms are 1, 2 or 4."""
+    for ask in (
+        lambda: mixed.effect("rooms", "since", (1, value)),
+        lambda: mixed.effect("owner", "rooms", (False, True), state=value),
+        lambda: mixed.do({"rooms": {value: 1}}),
+        lambda: mixed.query("owner", {"rooms": value}),
+        lambda: mixed.probability({"rooms": [2, value]}),
+    ):
+        with pytest.raises(ValueError, match=r"'rooms' has no state .* 1, 2, 4"):
+            ask()
+
+
+@pytest.mark.parametrize("value", [1.0, "1", " 1.0", True, "yes", np.float32(1), 0.1 * 3 / 0.3])
+def test_any_spelling_of_a_number_finds_its_state(mixed, value):
+    assert mixed.query("rooms", {"rooms": value}).tolist() == [1, 0, 0]
+
+
 def test_marginals_too_large_for_one_pass_are_found_node_by_node(build):
     """Each pair of 30 roots has a child: together they form one clique, but no node needs it."""
     pairs = [[a, b] for a in range(30) for b in range(a)]

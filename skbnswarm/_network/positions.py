@@ -1,4 +1,4 @@
-"""Between a user's values and a network's codes."""
+"""Find a user's nodes in a network, and a network's nodes in a user's table."""
 
 import difflib
 import warnings
@@ -6,13 +6,9 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from .._encoding.cells import Raw
 from .._encoding.frames import column_names, raw_columns
 from .._encoding.matching import listing
-from .._jit import Array
 
 
 def position_of(node: Any, positions: Mapping[str, int]) -> int:
@@ -29,7 +25,7 @@ def position_of(node: Any, positions: Mapping[str, int]) -> int:
 
 
 def match_columns(table: Any, nodes: list[str], target: int | None = None) -> list[int | None]:
-    """Each node's column in the table, if it has one. The target's column may be left out."""
+    """Each node's column in the table, if it has one. The target never gets one."""
     names = column_names(table)
     if names is None:
         names = list(nodes)
@@ -53,29 +49,10 @@ def match_columns(table: Any, nodes: list[str], target: int | None = None) -> li
             f"{listing(absent)} have no column and are treated as unknown.",
             stacklevel=3,
         )
-    return [places.get(node) for node in nodes]
+    return [None if at == target else places.get(node) for at, node in enumerate(nodes)]
 
 
 def raws_at(table: Any, places: Sequence[int | None]) -> list[Raw | None]:
     """The table's raw columns at these places."""
     raws = raw_columns(table)
     return [None if place is None else raws[place] for place in places]
-
-
-def fill_gaps(series: pd.Series, rows: Array, values: Raw) -> pd.Series:
-    """A copy with the values at these rows, in the same dtype if that can hold them."""
-    values = np.asarray(pd.Series(values).astype(object))
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        distinct = pd.Index(values).dropna().unique()
-        series = series.cat.add_categories(distinct[~distinct.isin(series.cat.categories)].tolist())
-    fitting = pd.Series(values).infer_objects().array
-    filled = series.array.copy()
-    try:
-        if series.dtype.kind in "iuf" and fitting.dtype.kind not in "iuf":
-            raise TypeError  # Assignment would turn True or "1" into the number 1.
-        filled[rows] = fitting
-    except (TypeError, ValueError, NotImplementedError):
-        filled = series.to_numpy(dtype=object, copy=True)
-        filled[rows] = values
-        return pd.Series(filled, series.index, name=series.name).infer_objects()
-    return pd.Series(filled, series.index, name=series.name, dtype=series.dtype)
