@@ -79,7 +79,7 @@ def test_do_cuts_the_parents_and_leaves_the_original(mixed):
             mixed.do({"owner": value})
 
 
-@pytest.mark.parametrize("value", [7, 3, 1.4, -1, "7", "no", np.inf])
+@pytest.mark.parametrize("value", [7, 3, 1.4, -1, "7", "false", np.inf])
 def test_a_number_that_is_no_state_is_not_taken_for_the_nearest(mixed, value):
     """Rooms are 1, 2 or 4."""
     for ask in (
@@ -93,7 +93,7 @@ def test_a_number_that_is_no_state_is_not_taken_for_the_nearest(mixed, value):
             ask()
 
 
-@pytest.mark.parametrize("value", [1.0, "1", " 1.0", True, "yes", np.float32(1), 0.1 * 3 / 0.3])
+@pytest.mark.parametrize("value", [1.0, "1", " 1.0", True, "true", np.float32(1), 0.1 * 3 / 0.3])
 def test_any_spelling_of_a_number_finds_its_state(mixed, value):
     assert mixed.query("rooms", {"rooms": value}).tolist() == [1, 0, 0]
 
