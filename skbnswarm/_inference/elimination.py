@@ -99,6 +99,9 @@ def most_probable_codes(factors: Factors, codes: Array, n: int) -> tuple[Array, 
         return rows[:0], logs[:0]
     for message, node in _last_first(plan):
         scores = _scores(factors, plan, workspace, message, rows)
+        if n == 1:  # The usual case needs no sorting.
+            rows[0, node] = scores.argmax()
+            continue
         longer = (logs[:, None] + (scores - scores.max(axis=1, keepdims=True))).ravel()
         best = np.lexsort((-scores.ravel(), -longer))[:n]
         best = best[longer[best] > -math.inf]
