@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 import rivals
 import skbnswarm as bn
 from common import classification_sets, geometric_mean, parser, show, target
+from measuring import measured
 from skbnswarm._search.working import make_working
-from speed import measured
 
 PAPER = ["car", "cmc", "ecoli", "nursery", "spect", "tictactoe", "vote"]
 # The defaults were chosen on these sets, and only confirmed on the others.
@@ -136,7 +136,7 @@ def costs(results: pd.DataFrame, sets: dict[str, Any]) -> None:
         target("fit's time over boosting's, geometric mean <= 1.3", mean, mean <= 1.3)
         target(f"on the worst set ({ratios.idxmax()}) <= 2", worst, worst <= 2)
     name = max(sets, key=lambda name: sets[name][0].size * sets[name][1].nunique())
-    peak = measured(bn.OSIBayesClassifier, pd.concat(sets[name], axis=1))[1]
+    peak = measured(osi(), pd.concat(sets[name], axis=1))[1]
     target(f"peak MB of a fit on all of {name} < 1000", peak, peak < 1000)
 
 

@@ -1,29 +1,43 @@
-"""The default learner's whole fit against bnlearn's tabu search, and how its time scales."""
+"""The learner's whole fit against bnlearn's tabu search, on reference networks and real tables."""
 
 import sys
+import warnings
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import peers
 from common import geometric_mean, parser, show, target, timed
-from skbnswarm import IBPSOStructureLearner, metrics
-from speed import measured, sampled
+from families import halves, in_our_states
+from skbnswarm import IBPSOStructureLearner, ParameterLearner, metrics
 from structure import NETWORKS, draw
 
+# By number of rows: the networks, and a seed for each sample. tabu takes hours on any more.
+RUNS = {
+    5000: (NETWORKS[3:], [10, 11, 12]),
+    40_000: (NETWORKS[3:9], [10]),
+    400_000: (NETWORKS[3:8], [10]),
+}
 
-def against_tabu(data: Path, networks: list[str], seeds: list[int]) -> None:
+
+def tabu_on(rows: pd.DataFrame) -> peers.Result:
+    result = peers.run("bnlearn tabu", rows, 900)
+    if result is None:
+        raise SystemExit("tabu ran out of time.")
+    return result
+
+
+def on_networks(data: Path, n_rows: int) -> None:
+    networks, seeds = RUNS[n_rows]
     found = {}
     for network in networks:
         for seed in seeds[:1] if network in ("pigs", "link") else seeds:
-            rows, _, true_edges = draw(data, network, seed, shuffled=True)
+            rows, _, true_edges = draw(data, network, seed, shuffled=True, n_rows=n_rows)
             learner = IBPSOStructureLearner(families="table", random_state=seed)
-            learner.fit(rows.iloc[:200, :5])  # It loads the kernels.
-            seconds = timed(lambda learner=learner, rows=rows: learner.fit(rows))[1]
-            if (tabu := peers.run("bnlearn tabu", rows, 900)) is None:
-                raise SystemExit(f"tabu ran out of time on {network}.")
+            seconds = timed(partial(learner.fit, rows))[1]
+            tabu = tabu_on(rows)
             graphs = learner.network_.edges, tabu.edges, true_edges
             ours, theirs, true = (metrics.description_length(edges, rows) for edges in graphs)
             found[network, seed] = {
@@ -35,43 +49,40 @@ def against_tabu(data: Path, networks: list[str], seeds: list[int]) -> None:
             print(network, seed, found[network, seed], file=sys.stderr, flush=True)
     means = pd.DataFrame.from_dict(found, orient="index").groupby(level=0, sort=False).mean()
     ratios = means["IBPSO, seconds"] / means["tabu, seconds"]
-    show("Shuffled columns; MDL less the true network's", means.assign(ratio=ratios), 2)
+    title = f"{n_rows:,} rows with shuffled columns; MDL less the true network's"
+    show(title, means.assign(ratio=ratios), 2)
     mean = geometric_mean(ratios)
-    target("time over tabu's <= 1", mean, mean <= 1)
-    target(f"on the worst network ({ratios.idxmax()}) <= 2", ratios.max(), ratios.max() <= 2)
+    target("time over tabu's <= 0.5", mean, mean <= 0.5)
+    target(f"on the worst network ({ratios.idxmax()}) <= 1", ratios.max(), ratios.max() <= 1)
 
 
-def sparse_rows(n_columns: int) -> pd.DataFrame:
-    """5,000 rows of two or three states, in which a column has up to two random parents."""
-    rng = np.random.default_rng(0)
-    sizes, codes = rng.integers(2, 4, n_columns), np.zeros((n_columns, 5000), dtype=np.int8)
-    for node, size in enumerate(sizes):
-        parents = rng.choice(node, min(node, rng.integers(3)), replace=False)
-        table = rng.dirichlet(np.ones(size), sizes[parents]).cumsum(axis=-1)
-        codes[node] = (rng.random((5000, 1)) > table[(*codes[parents],)][..., :-1]).sum(axis=-1)
-    return pd.DataFrame(rng.permutation(codes).T).add_prefix("v").astype("category")
-
-
-def scaling(data: Path) -> None:
-    million = sampled(data, "alarm", 1_000_000)
-    tenth, whole = (measured(IBPSOStructureLearner, million[:n])[0] for n in (100_000, 1_000_000))
-    claim = f"100,000 ALARM rows ({tenth:.1f} s) over a million ({whole:.1f} s) <= 1"
-    target(claim, tenth / whole, tenth <= whole)
-    (few, _), (many, peak) = (measured(IBPSOStructureLearner, sparse_rows(n)) for n in (200, 2000))
-    target(
-        f"2,000 columns ({many:.1f} s) over 200 ({few:.1f} s) <= 30", many / few, many <= 30 * few
-    )
-    target("2,000 columns, peak MB < 2000", peak, peak < 2000)
+def on_real_tables(data: Path) -> None:
+    """tabu is given our bins and no gaps, and fits no tables. We are given the rows as they are."""
+    found = {}
+    for path in sorted([*data.glob("surveys/*.csv*"), *data.glob("field/*.csv*")]):
+        rows = halves(path)[0]
+        row = found[path.name.partition(".")[0]] = {}
+        for families in "auto", "table":
+            learner = IBPSOStructureLearner(families=families, random_state=0)
+            row[families] = timed(partial(learner.fit, rows), 2)[1]
+        row["tabu"] = tabu_on(in_our_states(ParameterLearner().fit(rows).network_, rows)).seconds
+    table = pd.DataFrame(found).T
+    show("Seconds on half of each table", table)
+    print(f"tables over tabu: {geometric_mean(table['table'] / table['tabu']):.3g}")
+    mean = geometric_mean(table["auto"] / table["tabu"])
+    target("the default's time over tabu's <= 2", mean, mean <= 2)
 
 
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--networks", nargs="+", default=NETWORKS[3:], choices=NETWORKS)
-    options.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12], help="one a sample")
-    options.add_argument("--scaling", action="store_true", help="vary rows and columns instead")
+    options.add_argument("--rows", type=int, nargs="+", default=list(RUNS), choices=list(RUNS))
+    options.add_argument("--real", action="store_true", help="the surveys and field tables instead")
     args = options.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    IBPSOStructureLearner().fit(draw(args.data, "alarm", 0, n_rows=6000).rows)  # It compiles.
     with threadpool_limits(1):
-        if args.scaling:
-            scaling(args.data)
+        if args.real:
+            on_real_tables(args.data)
         else:
-            against_tabu(args.data, args.networks, args.seeds)
+            for n_rows in args.rows:
+                on_networks(args.data, n_rows)

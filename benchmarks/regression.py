@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import rivals
 import skbnswarm as bn
 from common import geometric_mean, parser, regression_sets, show, target
-from speed import in_new_process, watched
+from measuring import in_new_process, watched
 
 # The defaults were chosen on these tables, and only confirmed on the others.
 TUNING = ["ames", "carseats", "college", "computers", "concrete", "hotel-rates"]

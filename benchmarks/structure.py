@@ -28,16 +28,16 @@ class Sample(NamedTuple):
     true_edges: list[tuple[str, str]]
 
 
-def draw(data: Path, network: str, seed: int, shuffled: bool = False) -> Sample:
-    """5,000 rows to learn from, and 5,000 more. Shuffling hides an order with causes first."""
+def draw(data: Path, network: str, seed: int, shuffled: bool = False, n_rows: int = 5000) -> Sample:
+    """Rows to learn from, and 5,000 more. Shuffling hides an order with causes first."""
     net = BayesianNetwork.from_bif(data / "networks" / f"{network}.bif")
-    both = peers.plain(net.sample(10_000, random_state=seed))
-    rows = both[:5000].apply(lambda column: column.cat.remove_unused_categories())
+    both = peers.plain(net.sample(n_rows + 5000, random_state=seed))
+    rows = both[:n_rows].apply(lambda column: column.cat.remove_unused_categories())
     name = dict(zip(net.nodes, both))
     if shuffled:
         order = np.random.default_rng(seed).permutation(both.columns)
         rows, both = rows[order], both[order]
-    return Sample(rows, both[5000:], [(name[parent], name[child]) for parent, child in net.edges])
+    return Sample(rows, both[n_rows:], [(name[parent], name[child]) for parent, child in net.edges])
 
 
 def with_edges(edges: Any, rows: pd.DataFrame) -> HillClimbing:
