@@ -22,6 +22,7 @@ from .._estimators.network_estimator import NetworkEstimator
 from .._estimators.training import find_node
 from .._jit import Array
 from .._network.consensus import MAJORITY, orient, read_votes
+from .._network.findings import NoSuchStateError
 from .._network.network import BayesianNetwork, coded_of
 from ..metrics import cpdag
 from .resampling import Resampler, check_n_resamples, for_each_seed, over_time
@@ -272,7 +273,10 @@ def _as_series(answer: Any) -> pd.Series:
 def _answer(
     question: Callable[[BayesianNetwork], Any], labels: pd.Index, network: BayesianNetwork
 ) -> Array:
-    return _as_series(question(network)).reindex(labels).to_numpy()
+    try:
+        return _as_series(question(network)).reindex(labels).to_numpy()
+    except NoSuchStateError:  # This resample has no row with a rare number that is asked about.
+        return np.full(len(labels), np.nan)
 
 
 def _of_network(read: Callable[[BayesianNetwork], Array], learner: Any) -> Array:

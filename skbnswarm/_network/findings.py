@@ -21,6 +21,10 @@ from .._nodes.coded import CodedNetwork
 from .positions import position_of
 
 
+class NoSuchStateError(ValueError):
+    """A question names a state that its node does not have."""
+
+
 def by_node(given: Any, what: str, positions: Mapping[str, int]) -> dict[int, Any]:
     """A mapping from nodes, by their positions."""
     if not isinstance(given, Mapping | pd.Series):
@@ -88,7 +92,7 @@ def state_code(column: Column, value: Any) -> int:
     close = difflib.get_close_matches(str(value).strip().lower(), spellings, n=1)
     hint = f"Did you mean {spellings[close[0]]!r}? " if close else ""
     shown = value if pd.api.types.is_list_like(value) else to_scalar(value)
-    raise ValueError(
+    raise NoSuchStateError(
         f"Node {column.name!r} has no state {shown!r}. {hint}Its states are "
         f"{listing(column.states)}."
     )

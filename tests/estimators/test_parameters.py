@@ -95,3 +95,10 @@ def test_only_a_verbose_fit_prints(estimator, rows, capsys):
     assert capsys.readouterr() == ("", "")
     clone(estimator).set_params(verbose=True).fit(*rows)
     assert "100%" in capsys.readouterr().err.rpartition("\r")[2]
+
+
+@pytest.mark.parametrize("estimator", zoo.having("overlap"), ids=zoo.name)
+def test_overlap_reaches_the_swarms(estimator, rows):
+    models = [clone(estimator).set_params(overlap=o).fit(*rows) for o in ("none", "neighbours")]
+    apart, wide = (model.history_["n_evaluations"].tolist() for model in models)
+    assert apart != wide

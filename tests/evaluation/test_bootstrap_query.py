@@ -89,3 +89,15 @@ def test_refusals(changes, error, message):
         bootstrap_query(
             **{"learner": ParameterLearner(), "X": coins(), "question": heads, **changes}
         )
+
+
+def test_a_resample_that_lacks_the_number_asked_about_gives_no_answer():
+    X = pd.DataFrame({"dose": np.repeat([0, 1, 2], [60, 39, 1]), "well": [0, 1] * 50})
+    learner = ParameterLearner(edges=[("dose", "well")])
+
+    def share(net):
+        return net.probability({"dose": 2})
+
+    with pytest.warns(UserWarning, match="Some resamples gave no number"):
+        found = bootstrap_query(learner, X, share, n_resamples=20, random_state=0)
+    assert 0 < found["lower"].item() <= found["upper"].item() < 0.1
