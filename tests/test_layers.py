@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from collections import defaultdict
+from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -48,9 +49,14 @@ LEVEL = {package: level for level, packages in enumerate(LAYERS) for package in 
 FILES = sorted(path.relative_to(SOURCE) for path in SOURCE.rglob("*.py"))
 
 
+@cache
+def syntax_nodes(path):
+    return list(ast.walk(ast.parse((SOURCE / path).read_text(encoding="utf-8"))))
+
+
 def imports(path):
     package = ".".join(["skbnswarm", *path.parent.parts])
-    for node in ast.walk(ast.parse((SOURCE / path).read_text(encoding="utf-8"))):
+    for node in syntax_nodes(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -76,8 +82,7 @@ def test_imports_point_down(path):
 
 
 def nodes_of(path, kind):
-    tree = ast.parse((SOURCE / path).read_text(encoding="utf-8"))
-    return [node for node in ast.walk(tree) if isinstance(node, kind)]
+    return [node for node in syntax_nodes(path) if isinstance(node, kind)]
 
 
 def test_no_package_reaches_into_anothers_private_members():
