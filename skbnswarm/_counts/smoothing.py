@@ -44,7 +44,8 @@ def rare_prior(rare_rows: float, count: float, share: float) -> float:
     gamma-Poisson posterior. A rare state is expected almost 0 times, so without a, one row could
     multiply its probability by thousands.
     """
-    return rare_rows / max(count, 0.5) / (1 + (share / _RARE_SHARE) ** 2)
+    commonness = share / _RARE_SHARE
+    return rare_rows / max(count, 0.5) / (1 + commonness * commonness)
 
 
 @kernel

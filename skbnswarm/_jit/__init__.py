@@ -44,15 +44,20 @@ def kernel(function: _F, **options: Any) -> _F:
         compiled = compile_with_cache(function, {**_OPTIONS, **options})
     except (RuntimeError, OSError, AttributeError):
         # No writable folder, no source, or a cache that we cannot key: none is safer than stale.
-        compiled = numba.njit(**_OPTIONS, **options)(function)
+        compiled = numba.njit(**{**_OPTIONS, **options})(function)
     if PATCHED:
-        twins.give_twin(compiled, {**TWIN_OPTIONS, **options})
+        twins.give_twin(compiled, {**options, **TWIN_OPTIONS})
     return cast(_F, compiled)
 
 
 def inline_kernel(function: _F) -> _F:
     """Compile a kernel so small that passing its arguments would cost more than its work."""
     return kernel(function, forceinline=True)
+
+
+def large_kernel(function: _F) -> _F:
+    """Compile a kernel that calls so many loops that unrolling them would slow a first fit."""
+    return kernel(function, **(twins.LARGE_OPTIONS if PATCHED else {}))
 
 
 def vector_kernel(function: _F) -> _F:

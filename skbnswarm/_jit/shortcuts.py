@@ -61,6 +61,18 @@ class Library(JITCodeLibrary):
         passes.run(module, self._codegen._pass_builder())
 
 
+class _RolledLibrary(Library):
+    def _optimize_final_module(self) -> None:
+        if not hasattr(CPUCodegen, "_pass_builder"):
+            return super()._optimize_final_module()
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization = True
+        tuning.slp_vectorization = False
+        tuning.loop_unrolling = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
 class LeanCompiler(Compiler):
     """For functions with no closures, comprehensions or array expressions."""
 
@@ -80,6 +92,12 @@ class LeanCompiler(Compiler):
         ]
         pipeline.finalize()
         return [pipeline]
+
+
+class RolledCompiler(LeanCompiler):
+    """It unrolls no loops."""
+
+    library_class = _RolledLibrary
 
 
 _call_type = BaseFunction.get_call_type

@@ -12,7 +12,7 @@ from typing import Any
 import numba
 from numba.core.registry import CPUDispatcher
 
-from .shortcuts import LeanCompiler, Library, compiling
+from .shortcuts import LeanCompiler, Library, RolledCompiler, compiling
 
 
 class _UnbuiltLibrary(Library):
@@ -57,6 +57,7 @@ class _Kernel(CPUDispatcher):
 
 
 OUTERMOST_OPTIONS: dict[str, Any] = {"pipeline_class": LeanCompiler}
+LARGE_OPTIONS: dict[str, Any] = {"pipeline_class": RolledCompiler}
 INNER_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "pipeline_class": _TwinCompiler}
 
 

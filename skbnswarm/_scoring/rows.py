@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._graph.families import copy_family, family_key, same_family
-from .._jit import Array, kernel, vector_kernel
+from .._jit import Array, large_kernel, vector_kernel
 from .blocks import Blocks, fill_block
 from .fastmath import exp, log
 
@@ -148,7 +148,7 @@ def _swap(source: Array, old: Array, new: Array, weight: float, target: Array, f
             target[index] += _F(weight) * (new[index] - old[index])
 
 
-@kernel
+@large_kernel
 def evaluate_rows(fitness: RowFitness, graph: Array, keep: bool) -> float:
     store = fitness.store
     margins = fitness.margins

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import Array, kernel, vector_kernel
+from .._jit import Array, kernel, large_kernel, vector_kernel
 from .fastmath import exp
 from .fitness import evaluate
 from .rows import ANCHOR, TRIAL, RowFitness, log_loss, sum_margins
@@ -46,7 +46,7 @@ def reweighted(fitness: RowFitness, graph: Array, max_steps: int = 12) -> RowFit
     return fitness._replace(node_weights=weights)
 
 
-@kernel
+@large_kernel
 def _descend(scores: _Scores, point: Array, work: Array, factors: Array, margins: Array) -> None:
     """``work`` holds each past step with its change of gradient, then five vectors of scratch."""
     n_nodes = len(point) - len(scores.class_ends) + 1

@@ -2,11 +2,11 @@
 
 from .._graph.families import toggle
 from .._graph.rules import Rules, may_add
-from .._jit import Array, kernel
+from .._jit import Array, large_kernel
 from .._scoring.residuals import ANCHOR, ResidualFitness, add_level, best_weight, take_table
 
 
-@kernel
+@large_kernel
 def grow_table(fitness: ResidualFitness, rules: Rules, node: int, candidates: Array) -> None:
     """Give a node that has no table yet its best parent, and so on while one more gains."""
     levels = fitness.levels

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._graph.families import copy_graph, has_parent
-from .._jit import Array, kernel
+from .._jit import Array, kernel, large_kernel
 from .bits import copy_bits, read_bits, same_bits
 from .moves import AnyFitness, Solution, adopt, flip, try_bits
 from .swarm import Flight, Particles, fly, launch
@@ -65,7 +65,7 @@ def initialise(
     return Swarms(starts, edges, owners, slots, first_slot, particles, leader, start.copy(), scores)
 
 
-@kernel
+@large_kernel
 def iterate(
     swarms: Swarms,
     network: Solution,
