@@ -41,6 +41,11 @@ def fewest_rows(n_rows: float) -> float:
     return min(_RARE_ROWS, _RARE_SHARE * n_rows)
 
 
+def midranks(tally: Array) -> Array:
+    """For each of some ordered states, the share of the weight that lies below its middle."""
+    return (np.cumsum(tally) - tally / 2) / (tally.sum() or 1)
+
+
 @dataclass(frozen=True)
 class Spread:
     """A column's distinct values, and the weight up to and including each.

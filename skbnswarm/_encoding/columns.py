@@ -178,6 +178,11 @@ class Bins:
         return len(self.medians)
 
     @property
+    def edges(self) -> Array:
+        """The cuts, between both infinities."""
+        return np.concatenate([[-np.inf], self.cuts, [np.inf]])
+
+    @property
     def states(self) -> tuple[Scalar, ...]:
         labels: list[Scalar]
         if self.exact and self.unit in ("integer", "number"):
@@ -253,6 +258,11 @@ class Bins:
 
 
 Column = Categories | Bins
+
+
+def codes_type(n_states: int) -> type[np.unsignedinteger[Any]]:
+    """The narrowest that holds a column's codes, the unknown one included."""
+    return np.uint8 if n_states < 256 else np.uint16
 
 
 def _range(low: str, high: str) -> str:

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from .._jit import Array
 from .._limits import MAX_NODES, check_limit
 from .cells import Raw
-from .columns import Column
+from .columns import Column, codes_type
 from .sources import plain_array, raw_of
 
 
@@ -88,8 +88,7 @@ def row_index(table: Any) -> pd.Index:
 
 def empty_codes(columns: Sequence[Column], n_rows: int) -> Array:
     """Room for codes, columns by rows, in the narrowest type that holds them."""
-    narrow = max(column.n_states for column in columns) <= np.iinfo(np.uint8).max
-    return np.empty((len(columns), n_rows), dtype=np.uint8 if narrow else np.uint16)
+    return np.empty((len(columns), n_rows), codes_type(max(c.n_states for c in columns)))
 
 
 def encode(

@@ -9,6 +9,7 @@ from sklearn.utils import column_or_1d
 from .._jit import Array
 from .._limits import MAX_STATES, check_limit
 from .cells import Raw, factorize, text_of, to_numbers, to_scalar
+from .columns import codes_type
 from .sources import plain_array, raw_of
 
 _LARGEST_TARGET = 1e100  # Its square must be a float too.
@@ -49,7 +50,7 @@ def encode_labels(raw: Raw, classes: Array | None = None) -> tuple[Array, Array]
     strangers = [label for label in labels.tolist() if label not in places]
     if strangers:
         raise ValueError(f"y holds {strangers[:5]}, not among the classes {classes.tolist()}.")
-    lookup = np.zeros(len(distinct), dtype=np.uint8 if len(classes) < 256 else np.uint16)
+    lookup = np.zeros(len(distinct), dtype=codes_type(len(classes)))
     lookup[seen] = [places[label] for label in labels.tolist()]
     return classes, lookup.take(positions)
 

@@ -20,7 +20,7 @@ from .binning import (
     recoding,
 )
 from .cells import Raw, Scalar, factorize, text_of, to_numbers, to_scalar, unit_of
-from .columns import Bins, Categories, Column
+from .columns import Bins, Categories, Column, codes_type
 from .grids import Grid
 from .matching import respelling
 from .weighting import Target
@@ -58,7 +58,7 @@ def learn_column(
 ) -> tuple[Column | Grid, Array]:
     """The column, or the grid from which it will be cut, and the rows' codes on that."""
     if position in settings.given:
-        codes = _room(settings.given[position], len(raw))
+        codes = np.empty(len(raw), codes_type(settings.given[position].n_states))
         settings.given[position].encode(raw, codes)
         return settings.given[position], codes
     unit = None if position in settings.categorical else unit_of(raw)
@@ -71,7 +71,7 @@ def learn_column(
             found = _learn_bins(blank, spread, settings, position, n_classes)
             bins = found.column if isinstance(found, Grid) else found
             check_limit(bins.n_states, MAX_STATES, f"Column {name!r} has {{}} bins")
-            codes = _room(bins, len(raw))
+            codes = np.empty(len(raw), codes_type(bins.n_states))
             bins.encode_numbers(numbers, codes)
             return found, codes
     elif position in settings.cuts and not pd.isna(raw).all():
@@ -85,7 +85,7 @@ def learn_column(
     column = _learn_categories(name, distinct, tally, occurrences, ordered, settings)
     if not tally[0] and column.has_values(distinct):
         return column, positions
-    codes = _room(column, len(raw))
+    codes = np.empty(len(raw), codes_type(column.n_states))
     column.encode_factorized(positions, distinct, codes)
     return column, codes
 
@@ -170,6 +170,16 @@ def moved_codes(old: Column, new: Column) -> Array:
     return np.array([*places, *[new.n_values] * old.gap, new.n_states])
 
 
+def widened(by_state: Array, old: Column, new: Column, axis: int = 0) -> Array:
+    """With the states along one axis at their places in the grown column, and 0 for new ones."""
+    if new is old:
+        return by_state
+    by_state = np.moveaxis(by_state, axis, 0)
+    wide = np.zeros((new.n_states + 1, *by_state.shape[1:]))
+    wide[moved_codes(old, new)[:-1]] = by_state
+    return np.ascontiguousarray(np.moveaxis(wide[:-1], 0, axis))
+
+
 def _zone_name(raw: Raw) -> str | None:
     """The time zone that labels use: UTC if pandas cannot find the column's own by its name."""
     zone = getattr(raw.dtype, "tz", None)
@@ -180,10 +190,6 @@ def _zone_name(raw: Raw) -> str | None:
     except (KeyError, ValueError):
         return "UTC"
     return str(zone)
-
-
-def _room(column: Column, n_rows: int) -> Array:
-    return np.empty(n_rows, dtype=np.uint8 if column.n_states < 256 else np.uint16)
 
 
 def _learn_bins(

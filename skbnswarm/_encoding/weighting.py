@@ -13,6 +13,7 @@ import pandas as pd
 
 from .._counts.table import Table
 from .._jit import Array
+from .binning import midranks
 from .cells import Raw, factorize, text_of, to_numbers
 from .columns import Bins, Categories, Column
 from .twins import (
@@ -301,6 +302,5 @@ def _coarse(encoded: Encoded, node: int) -> Array:
     codes = encoded.table.codes[node]
     if not isinstance(encoded.columns[node], Bins) or encoded.table.n_states[node] <= _COARSE_BINS:
         return codes
-    tally = np.bincount(codes, encoded.table.weights)
-    ranks = (np.cumsum(tally) - tally / 2) / tally.sum()
+    ranks = midranks(np.bincount(codes, encoded.table.weights))
     return (ranks * _COARSE_BINS).astype(np.uint8)[codes]

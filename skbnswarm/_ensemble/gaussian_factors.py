@@ -8,7 +8,7 @@ import numpy as np
 
 from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
-from .._encoding.learning import moved_codes
+from .._encoding.learning import widened
 from .._jit import Array
 from .._terms.linear import Coinciding, Variable, find_coinciding, in_passes, values_of
 from .regressions import ClassMoments, Regressions
@@ -82,20 +82,16 @@ class GaussianFactors:
 
     def updated(self, columns: Sequence[Column], batch: Table) -> "GaussianFactors":
         """With a batch's rows, which are in the codes of columns that may have more states."""
-
-        def widened(node: int, by_state: Array) -> Array:
-            wide = np.zeros(columns[node].n_states + 1)
-            wide[moved_codes(self.columns[node], columns[node])[:-1]] = by_state
-            return wide[:-1]
-
-        variables = [Variable(node, widened(node, values)) for node, values in self.variables]
-        return replace(
-            self,
-            columns=columns,
-            variables=variables,
-            moments=self.moments + moments_of(variables, batch),
-            tallies={n: widened(n, t) + dense_counts(batch, [n]) for n, t in self.tallies.items()},
-        )
+        old = self.columns
+        variables = [
+            Variable(n, widened(values, old[n], columns[n])) for n, values in self.variables
+        ]
+        tallies = {
+            node: widened(tally, old[node], columns[node]) + dense_counts(batch, [node])
+            for node, tally in self.tallies.items()
+        }
+        moments = self.moments + moments_of(variables, batch)
+        return replace(self, columns=columns, variables=variables, moments=moments, tallies=tallies)
 
     def runs_backwards(self, slopes: Array | None = None) -> Array:
         """For each variable, whether its slopes by class go against its monotone column."""

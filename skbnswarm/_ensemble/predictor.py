@@ -181,8 +181,7 @@ class Model(Predictor):
         """Each column's Shapley value in the rounds: (n_nodes, n_classes, n_rows)."""
         reasons = np.zeros((len(codes), self.n_classes, codes.shape[1]))
         if self.rounds is not None:
-            for column, model in enumerate(self._averaged_round_reasons):
-                reasons[column] = model.predict(codes)
+            reasons[: len(self.shares)] = self._round_parts.averaged_reasons(codes)
         return reasons
 
     def round_means(self, codes: Array) -> Array:
@@ -206,10 +205,6 @@ class Model(Predictor):
         """Rounds are no distribution to sum out, so they are averaged over an unknown value."""
         centred = TermModel(-self._round_parts.base, self._rounds.terms)
         return averaging_unknowns(centred, self.shares)
-
-    @cached_property
-    def _averaged_round_reasons(self) -> list[TermModel]:
-        return [averaging_unknowns(part, self.shares) for part in self._round_parts.shapley_models]
 
     def gaussian_terms(self) -> dict[int, Term]:
         """By column, what the Gaussian factors add to the scores."""

@@ -100,6 +100,12 @@ class Estimator(Readable, Deployable, PickledByPublicName, BaseEstimator):
             validate_data(self, table, reset=False, skip_check_array=True)
         return table
 
+    def _required(self, y: Any) -> Any:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        return y
+
     def _has_target(self) -> bool:
         self._fitted()
         return True

@@ -165,12 +165,6 @@ class Classifier(NetworkEstimator):
     def _learn(self, training: Training, run: Run) -> tuple[Model, list[History]]:
         raise NotImplementedError
 
-    def _required(self, y: Any) -> Any:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        return y
-
     def _prior(self, classes: Any) -> Array | None:
         given = self.class_prior
         if given is None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._counts.table import dense_counts
+from .._encoding.binning import midranks
 from .._encoding.columns import Bins, Column
 from .._encoding.training import Training
 from .._graph.constraints import Constraints
@@ -67,7 +68,7 @@ def warn_of_wrong_signs(directions: Mapping[int, int], training: Training) -> No
             continue
         # The Mann-Whitney test, on the mean ranks of the two classes.
         shares = counts.sum(axis=0) / sizes.sum()
-        ranks = np.cumsum(shares) - shares / 2
+        ranks = midranks(shares)
         mean_ranks = counts @ ranks / sizes
         error = np.sqrt(shares @ (ranks - 0.5) ** 2 * (1 / sizes).sum())
         if sign * (mean_ranks[0] - mean_ranks[1]) > _CLEAR_TREND * error + 1e-12:

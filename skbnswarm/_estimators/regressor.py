@@ -140,11 +140,8 @@ class OSIBayesRegressor(RegressorMixin, Estimator):
         self
         """
         check_parameters(self)
-        name = type(self).__name__
-        if y is None:
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         stopping = RunSettings(self.max_iter, None, self.max_time, self.random_state, self.verbose)
-        with running(name, stopping, 1, self.n_rounds * self.n_networks) as run:
+        with running(type(self).__name__, stopping, 1, self.n_rounds * self.n_networks) as run:
             table = as_table(X)
             encoding = replace(
                 encoding_settings_of(self, node_names(table)),
@@ -153,7 +150,7 @@ class OSIBayesRegressor(RegressorMixin, Estimator):
                 tend_rare=True,
                 keep_grids=True,
             )
-            training = read_training(table, y, sample_weight, encoding, groups)
+            training = read_training(table, self._required(y), sample_weight, encoding, groups)
             settings = RoundSettings(
                 self.n_rounds,
                 self.n_networks,

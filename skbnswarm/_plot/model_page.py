@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from .._encoding.binning import midranks
 from .._encoding.columns import Column
 from .._jit import Array
 from .._terms.edit_requests import describe_places
@@ -293,7 +294,7 @@ def _groups(curve: Curve) -> tuple[list[str], Array]:
     groups = {str(states[state]): [state] for state in named}
     if edges is not None:
         shares = weights[: len(edges) - 1]
-        fifths = np.floor(5 * (np.cumsum(shares) - shares / 2) / shares.sum())
+        fifths = np.floor(5 * midranks(shares))
         runs = np.split(np.arange(len(shares)), np.flatnonzero(np.diff(fifths)) + 1)
         groups = {**{_range_name(states, run): run.tolist() for run in runs}, **groups}
     matrix = np.zeros((len(groups), len(states)))

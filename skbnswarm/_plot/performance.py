@@ -10,11 +10,11 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from .._jit import Array
+from .._terms.effects import NORMAL_95
 
 _THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99)
 _N_GROUPS = 10
 _N_ROC_POINTS = 200
-_NORMAL_95 = 1.96
 
 
 class Group(NamedTuple):
@@ -102,7 +102,7 @@ def measure_regressor(
     calibration = []
     for rows in _groups(predicted):
         mean = y[rows].mean()
-        margin = _NORMAL_95 * y[rows].std() / math.sqrt(max(len(rows) - 1, 1))
+        margin = NORMAL_95 * y[rows].std() / math.sqrt(max(len(rows) - 1, 1))
         group = Group(len(rows), predicted[rows].mean(), mean, mean - margin, mean + margin)
         calibration.append(group)
     coverage = []
@@ -137,7 +137,7 @@ def _class_result(name: str, probabilities: Array, is_class: Array) -> ClassResu
         share=is_class.mean(),
         mean_probability=probabilities.mean(),
         auc=auc,
-        auc_margin=_NORMAL_95 * _auc_error(auc, int(is_class.sum()), int((~is_class).sum())),
+        auc_margin=NORMAL_95 * _auc_error(auc, int(is_class.sum()), int((~is_class).sum())),
         average_precision=metrics.average_precision_score(is_class, probabilities),
         roc=list(zip(false_rates[shown], true_rates[shown])),
         calibration=calibration,

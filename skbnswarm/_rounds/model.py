@@ -125,14 +125,9 @@ class TargetReading(Reading):
         rows = np.flatnonzero(~self.model.is_known(codes).all(axis=0))
         if len(rows):
             codes = codes.take(rows, axis=1)
-            for column, part in enumerate(self._averaged_reasons):
-                reasons[column, rows] = part.predict(codes)[0]
+            reasons[:-1, rows] = self.decomposition.averaged_reasons(codes)[:, 0]
             reasons[-1, rows] = self.model.predict(codes) - reasons[:-1, rows].sum(axis=0)
         return reasons
-
-    @cached_property
-    def _averaged_reasons(self) -> list[TermModel]:
-        return [averaging_unknowns(part, self.shares) for part in self.decomposition.shapley_models]
 
     def _sampling_variance(self, node: int) -> Array:
         """That of a mean of residuals, over a state or, for a number, over a typical bin."""

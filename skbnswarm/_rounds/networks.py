@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._counts.table import Table, dense_counts
-from .._encoding.binning import fewest_rows
+from .._encoding.binning import fewest_rows, midranks
 from .._encoding.columns import Bins, Column
 from .._graph.constraints import Constraints
 from .._graph.rules import FORBIDDEN, free_edges, make_rules
@@ -84,8 +84,7 @@ class Binner:
                 is_rare[: column.n_values] = False
             self._is_rare.append(is_rare)
             if isinstance(column, Bins):
-                known = tally[: column.n_values]
-                self._ranks[node] = (np.cumsum(known) - known / 2) / (known.sum() or 1)
+                self._ranks[node] = midranks(tally[: column.n_values])
                 self._is_forced[node] = np.isin(column.cuts, special_cuts.get(node, ()))
 
     def draw(self, nodes: Array, rng: np.random.Generator) -> Network:

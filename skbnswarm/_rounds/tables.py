@@ -7,9 +7,10 @@ import numpy as np
 
 from .._counts.table import Table, dense_counts
 from .._encoding.columns import Column
-from .._encoding.learning import moved_codes
+from .._encoding.learning import moved_codes, widened
 from .._jit import Array
 from .._terms.term import Axis, Term
+from .._terms.unknowns import with_mean_bin
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,12 @@ class Tables:
         terms = list(self.terms)
         tallies = []
         for node, tally in enumerate(self.tallies):
-            places = moved_codes(self.columns[node], columns[node])[:-1]
-            n_states = columns[node].n_states
-            if n_states > len(tally):
-                terms = [_widened(term, node, places, n_states, tally) for term in terms]
-            earlier = np.bincount(places, tally, n_states + 1)[:n_states]
-            tallies.append(earlier + dense_counts(batch, [node]))
+            old = self.columns[node]
+            new = columns[node]
+            if new.n_states > old.n_states:
+                places = moved_codes(old, new)[:-1]
+                terms = [_widened(term, node, places, new.n_states, tally) for term in terms]
+            tallies.append(widened(tally, old, new) + dense_counts(batch, [node]))
         return Tables(columns, terms, tallies)
 
 
@@ -46,11 +47,10 @@ def _widened(term: Term, node: int, places: Array, n_states: int, tally: Array) 
         return term
     position = term.columns.index(node)
     old_bins = term.axes[position].bins
-    n_bins = term.values.shape[position + 1]
-    shares = np.bincount(old_bins, tally, n_bins) / tally.sum()
-    mean = np.expand_dims(np.moveaxis(term.values, position + 1, -1) @ shares, position + 1)
-    bins = np.full(n_states, n_bins)
+    bins = np.full(n_states, term.values.shape[position + 1])
     bins[places] = old_bins
     axes = list(term.axes)
     axes[position] = Axis(node, bins)
-    return Term(axes, np.concatenate([term.values, mean], axis=position + 1)).in_runs()
+    return Term(
+        axes, with_mean_bin(term.values, position + 1, old_bins, tally / tally.sum())
+    ).in_runs()

@@ -25,7 +25,7 @@ def write_dynamic(estimator: DynamicLearner) -> tuple[dict[str, Any], list[Array
     learner = None
     if estimator.learner is not None:
         kind = type(estimator.learner)
-        if _learner_class(kind.__name__) is not kind:
+        if public_class(kind.__name__, SearchingLearner) is not kind:
             raise TypeError(
                 f"A file cannot hold a learner of your own, such as {kind.__name__}. Save "
                 "network_, which can forecast too, or use pickle."
@@ -59,7 +59,7 @@ def read_dynamic(record: Any, arrays: Arrays) -> DynamicLearner:
     expect(scale in _SCALES and 0 < step < math.inf, "its step in time is out of range")
     if learner is not None:
         name, parameters = read_fields(learner, "its learner", type=str, parameters=dict)
-        kind = _learner_class(name)
+        kind = public_class(name, SearchingLearner)
         if kind is None:
             raise NewerFileError(f"a learner of the type {name!r:.80}")
         learner = read_parameters(kind, parameters)
@@ -68,8 +68,3 @@ def read_dynamic(record: Any, arrays: Arrays) -> DynamicLearner:
     estimator.time_step_ = scale, step
     Slices.of(coded_of(estimator.network_))  # It refuses a network that is not one over time.
     return estimator
-
-
-def _learner_class(name: str) -> type | None:
-    _, found = public_class(name) or ("", object)
-    return found if issubclass(found, SearchingLearner) else None

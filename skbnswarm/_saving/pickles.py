@@ -9,12 +9,12 @@ from typing import Any, Self
 PUBLIC_MODULES = ("skbnswarm", "skbnswarm.baselines")
 
 
-def public_class(name: str) -> tuple[str, type] | None:
-    """The public class of this name, with its module's name."""
+def public_class(name: str, base: Any = object) -> type | None:
+    """The public class of this name, if it derives from ``base``."""
     for module in PUBLIC_MODULES:
         found = vars(importlib.import_module(module)).get(name)
-        if isinstance(found, type):
-            return module, found
+        if isinstance(found, type) and issubclass(found, base):
+            return found
     return None
 
 
@@ -35,10 +35,12 @@ class PickledByPublicName:
     """A user's subclass is pickled by its own name."""
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        name = type(self).__name__
         kind: Any = type(self)
-        found = public_class(kind.__name__)
-        if found and found[1] is kind:
-            kind = _ClassAt(f"{found[0]}:{kind.__name__}")
+        for module in PUBLIC_MODULES:
+            if vars(importlib.import_module(module)).get(name) is kind:
+                kind = _ClassAt(f"{module}:{name}")
+                break
         return object.__new__, (kind,), self.__getstate__()
 
     def __copy__(self) -> Self:

@@ -17,6 +17,9 @@ from .estimator_records import read_estimator, write_estimator
 from .network_records import from_network_record
 from .pickles import public_class
 
+# Files use public names, which outlast any rearrangement of the private modules.
+_SAVED = Estimator | BayesianNetwork | DynamicLearner
+
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator or a network to one file, which every later release can load.
@@ -49,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     TANClassifier(smoothing=1.0)
     """
     kind = type(model)
-    if _public_class(kind.__name__) is not kind:
+    if public_class(kind.__name__, _SAVED) is not kind:
         raise TypeError(
             f"save takes one of skbnswarm's own estimators or a BayesianNetwork, then a path; got "
             f"a {kind.__name__}. From a Pipeline or a search, save the step or best_estimator_."
@@ -113,7 +116,7 @@ def _build(header: bytes, data: bytes, name: str) -> Any:
         _, type_name, record = read_fields(
             content, "its header", release=str, type=str, object=dict
         )
-        kind = _public_class(type_name)
+        kind = public_class(type_name, _SAVED)
         if kind is None:
             raise NewerFileError(f"a model of the type {type_name!r:.80}")
         if kind is BayesianNetwork:
@@ -128,9 +131,3 @@ def _build(header: bytes, data: bytes, name: str) -> Any:
     except ValueError as error:
         raise ValueError(f"{name} is invalid: {error}") from None
     return result
-
-
-def _public_class(name: str) -> type | None:
-    """Files use public names, which outlast any rearrangement of the private modules."""
-    _, found = public_class(name) or ("", object)
-    return found if issubclass(found, Estimator | BayesianNetwork | DynamicLearner) else None

@@ -11,6 +11,7 @@ from .anova import Anova
 from .linear import Coinciding
 from .model import TermModel
 from .term import Term, common_axes, sum_terms
+from .unknowns import averaging_unknowns
 
 Columns = tuple[int, ...]
 
@@ -70,6 +71,14 @@ class Decomposition:
             reasons[column] = model.predict(codes)[0]
         reasons[-1] = self.base[0]
         return reasons
+
+    def averaged_reasons(self, codes: Array) -> Array:
+        """The Shapley values, averaged over unknown values: (n_columns, n_outputs, n_rows)."""
+        return np.array([model.predict(codes) for model in self._averaged_shapley_models])
+
+    @cached_property
+    def _averaged_shapley_models(self) -> list[TermModel]:
+        return [averaging_unknowns(model, self.shares) for model in self.shapley_models]
 
     @cached_property
     def curve_variances(self) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from .._encoding.binning import midranks
 from .._encoding.cells import Raw, to_numbers
 from .._encoding.columns import Bins, Column
 from .._jit import Array
@@ -49,8 +50,7 @@ def _groups(column: Column, shares: Array) -> Array:
     n_values = column.n_values
     known = shares[:n_values]
     if isinstance(column, Bins) and n_values > _N_GROUPS:
-        middles = (np.cumsum(known) - known / 2) / (known.sum() or 1)
-        groups = np.minimum(_N_GROUPS * middles, _N_GROUPS - 1).astype(int)
+        groups = np.minimum(_N_GROUPS * midranks(known), _N_GROUPS - 1).astype(int)
     else:
         groups = np.where(known < _RARE_SHARE, 0, np.arange(1, n_values + 1))
     return np.append(groups, n_values + 1 + np.arange(column.gap + 1))

@@ -74,7 +74,7 @@ def _label_place(column: Column, key: Any) -> Place:
 
 def _state_place(column: Column, code: int) -> Place:
     if isinstance(column, Bins) and code < len(column.medians):
-        edges = [-math.inf, *column.cuts.tolist(), math.inf]
+        edges = column.edges.tolist()
         return edges[code], edges[code + 1]
     return text_of(column.states[code])
 

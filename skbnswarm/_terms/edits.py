@@ -59,7 +59,7 @@ def states_at(column: Column, place: Place) -> Array:
     if isinstance(place, str):
         return np.array([column.code_of(place)])
     assert isinstance(column, Bins)
-    edges = np.concatenate([[-np.inf], column.cuts, [np.inf]])
+    edges = column.edges
     return np.flatnonzero((edges[:-1] >= place[0]) & (edges[1:] <= place[1]))
 
 
@@ -128,8 +128,9 @@ class Edited:
         pairs = TermModel.of([term.combined(contrast) for term in self._pair_terms], 1)
         masked = self.masked(codes)
         reasons = np.zeros(codes.shape)
-        for column, model in enumerate(Decomposition(pairs, self._shares).shapley_models):
-            reasons[column] = averaging_unknowns(model, self._shares).predict(masked)[0]
+        reasons[: len(self._shares)] = Decomposition(pairs, self._shares).averaged_reasons(masked)[
+            :, 0
+        ]
         for column in self._shifts:
             reasons[column] += contrast[0] @ self._shift_at(column, codes)
         return reasons

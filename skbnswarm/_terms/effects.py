@@ -11,6 +11,8 @@ from .._encoding.columns import Bins, Column
 from .._jit import Array
 from .decomposition import Decomposition
 
+NORMAL_95 = 1.96
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -33,20 +35,23 @@ class Surface:
     values: Array  # (first's states, second's states)
 
 
+def ends_of(column: Column) -> Array:
+    """Each state's low and high end, or NaN if it is no range: (2, n_states)."""
+    ends = np.full((2, column.n_states), np.nan)
+    if isinstance(column, Bins):
+        ends[:, : column.n_values] = column.edges[:-1], column.edges[1:]
+    return ends
+
+
 def effects_frame(curves: Iterable[Curve]) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
     for curve in curves:
         column = curve.column
-        low = np.full(column.n_states, np.nan)
-        high = np.full(column.n_states, np.nan)
-        if isinstance(column, Bins):
-            low[: len(column.medians)] = [-np.inf, *column.cuts]
-            high[: len(column.medians)] = [*column.cuts, np.inf]
         names = [column.name] * column.n_states
         lower = curve.effects - curve.margins
         upper = curve.effects + curve.margins
         numbers = curve.effects, curve.spreads, curve.shares, lower, upper
-        rows += zip(names, column.states, low, high, *numbers)
+        rows += zip(names, column.states, *ends_of(column), *numbers)
     return pd.DataFrame(
         rows,
         columns=["column", "value", "low", "high", "effect", "spread", "share", "lower", "upper"],

@@ -9,10 +9,8 @@ import numpy as np
 from .._encoding.columns import Bins
 from .._jit import Array
 from .decomposition import Decomposition
-from .effects import Curve, Surface
+from .effects import NORMAL_95, Curve, Surface
 from .predictor import Predictor
-
-_NORMAL_95 = 1.96
 
 
 class Reading:
@@ -54,7 +52,7 @@ class Reading:
                 column = replace(column, timezone=original.timezone)
             effects = self.decomposition.curves[node][0]
             spreads = self._spread(node)
-            margins = _NORMAL_95 * np.sqrt(self._sampling_variance(node) + spreads**2)
+            margins = NORMAL_95 * np.sqrt(self._sampling_variance(node) + spreads**2)
             if self.model.edits:
                 spreads = np.where(self.model.edited.is_chosen[node], 0, spreads)
                 margins = np.where(self.model.edited.is_chosen[node], 0, margins)

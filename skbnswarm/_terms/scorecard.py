@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 from .._encoding.columns import Bins, unique_label
 from .._jit import Array
-from .effects import Curve
+from .effects import Curve, ends_of
 
 # A further range must recover this share of the variance of all the curves.
 _LEAST_GAIN = 2e-4
@@ -114,8 +114,6 @@ def _frame(curves: Sequence[Curve], points: Sequence[Array], base: float) -> pd.
         if not by_state.any():
             continue
         column = curve.column
-        low = np.full(column.n_states, np.nan)
-        high = np.full(column.n_states, np.nan)
         if isinstance(column, Bins):
             n_ranges = len(column.medians)
             ends = np.append(np.flatnonzero(np.diff(by_state[:n_ranges])), n_ranges - 1)
@@ -124,7 +122,5 @@ def _frame(curves: Sequence[Curve], points: Sequence[Array], base: float) -> pd.
                 column, cuts=column.cuts[ends[:-1]], medians=column.medians[ends], exact=is_exact
             )
             by_state = np.append(by_state[ends], by_state[n_ranges:])
-            low = np.array([-np.inf, *column.cuts, np.nan])
-            high = np.array([*column.cuts, np.inf, np.nan])
-        rows += zip([column.name] * column.n_states, column.states, low, high, by_state)
+        rows += zip([column.name] * column.n_states, column.states, *ends_of(column), by_state)
     return pd.DataFrame(rows, columns=["column", "value", "low", "high", "points"])

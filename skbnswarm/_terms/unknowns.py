@@ -23,16 +23,19 @@ def averaging_unknowns(
     return TermModel(model.intercept, terms, model.link)
 
 
+def with_mean_bin(values: Array, axis: int, bins: Array, shares: Array) -> Array:
+    """A table with one more bin along an axis: the mean over states with these bins and shares."""
+    mean = np.tensordot(values, np.bincount(bins, shares, values.shape[axis]), (axis, 0))
+    return np.concatenate([values, np.expand_dims(mean, axis)], axis=axis)
+
+
 def _with_mean_bins(term: Term, shares: Sequence[Array], but: Container[int]) -> Term:
     axes = []
     values = term.values
     for position, axis in enumerate(term.axes, 1):
         if axis.column in but:
             axes.append(Axis(axis.column, np.append(axis.bins, 0)))
-            continue
-        n_bins = values.shape[position]
-        bin_shares = np.bincount(axis.bins, shares[axis.column], n_bins)
-        mean = np.expand_dims(np.tensordot(values, bin_shares, (position, 0)), position)
-        values = np.concatenate([values, mean], axis=position)
-        axes.append(Axis(axis.column, np.append(axis.bins, n_bins)))
+        else:
+            axes.append(Axis(axis.column, np.append(axis.bins, values.shape[position])))
+            values = with_mean_bin(values, position, axis.bins, shares[axis.column])
     return Term(axes, values)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._counts.table import Table, dense_counts
+from .._encoding.binning import midranks
 from .._encoding.columns import Bins, Column
 from .._encoding.grids import Grid
 from .._jit import Array
@@ -127,9 +128,8 @@ def _scales(
     medians: Array, tally: Array, special: Array, limits: Limits
 ) -> Iterator[tuple[str, Array]]:
     """A number's value, normal score and extremeness."""
-    total = tally.sum()
-    tail = min(limits.tail_rows / total, 0.25)
-    ranks = (np.cumsum(tally) - tally / 2) / total
+    tail = min(limits.tail_rows / tally.sum(), 0.25)
+    ranks = midranks(tally)
     is_usual = np.isfinite(medians) & (np.abs(ranks - 0.5) <= 0.5 - tail + 1e-12) & (tally > 0)
     is_usual[special] = False
     if not is_usual.any():

@@ -127,8 +127,10 @@ def _continuous(
 def _states_of(name: str, raw: Raw, weights: Array | None) -> Column:
     """A learner's default states, but with every value of a number that is plainly discrete."""
     unit = unit_of(raw)
-    if unit is not None and _is_discrete(spread := Spread.of(to_numbers(raw, unit), weights)):
-        return _learned(name, raw, weights, len(spread.values))
+    if unit is not None:
+        spread = Spread.of(to_numbers(raw, unit), weights)
+        if _is_discrete(spread):
+            return _learned(name, raw, weights, len(spread.values))
     return _learned(name, raw, weights)
 
 
