@@ -308,7 +308,8 @@ def _network_votes(
     fixed = fixed if settings.get("families", "table") == "table" else []
     arrows = cpdag(network, required_edges=[*required, *fixed], **known)
     either = set(arrows)
-    return Counter({edge: 0.5 if edge[::-1] in either else 1.0 for edge in arrows})
+    votes: Any = {edge: 0.5 if edge[::-1] in either else 1.0 for edge in arrows}
+    return Counter(votes)
 
 
 def _knowledge(learner: Any) -> dict[str, Any]:

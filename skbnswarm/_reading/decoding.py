@@ -22,7 +22,7 @@ _PIECE = 2**22
 def read_pieces(path: Path, encoding: str) -> Generator[bytes, None, None]:
     """The text of a file, which may be compressed, in runs of lines that all end in a line feed.
 
-    The runs are UTF-8, as Arrow takes them. A text-mode file would cost a third more time.
+    The runs are UTF-8, as Arrow takes them. A text-mode file would copy each several times.
     """
     remedy = (
         f"Name its encoding, such as {option('encoding', 'cp1252')} for a CSV from Windows "
