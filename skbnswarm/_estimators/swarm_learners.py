@@ -116,7 +116,7 @@ class IBPSOStructureLearner(_SwarmLearner):
         "n_iter_no_change": (
             LEARNER_PARAMETERS["n_iter_no_change"][0] | one_of("auto"),
             'Stop after this many generations without a gain. "auto" is a tenth of the nodes, from '
-            "6 to 20. It is 5 if every node is continuous, where local search leaves less to find, "
+            "10 to 20. It is 5 if every node is continuous, where local search leaves less to find, "
             "and 20 without local_search.",
         ),
         "vaccine": (
@@ -197,7 +197,7 @@ class IBPSOStructureLearner(_SwarmLearner):
         """A generation regrows about 200 families, so a small network is soon tried throughout."""
         if is_continuous(problem.fitness.table).all():
             return 5
-        return min(max(len(problem.start) // 10, 6), 20) if self.local_search else 20
+        return min(max(len(problem.start) // 10, 10), 20) if self.local_search else 20
 
 
 @documented
