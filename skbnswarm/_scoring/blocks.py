@@ -37,6 +37,8 @@ class Blocks(NamedTuple):
     cells: Array
     priors: Array  # for each state of the child
     levels: Array  # counts, their totals and both estimates, for every number of parents
+    thetas: Array  # (n_classes,): one row's estimates
+    latest: Array  # by cell, the last row for which those were worked out
 
 
 def make_blocks(
@@ -65,6 +67,8 @@ def make_blocks(
         np.empty(table.n_states.max()),
         # Each level is at most half the next. The spare cells take rows with unknown values.
         np.empty((4, (2 * max_cells + 2) * n_classes), dtype=np.float32),
+        np.empty(n_classes),
+        np.zeros(max_cells + 1, dtype=np.uint32),
     )
 
 
@@ -258,38 +262,59 @@ def _gather(blocks: Blocks, other_logs: Array, own_logs: Array, out: Array) -> N
 def _fill_odd_rows(blocks: Blocks, size: int, n_cells: int, out: Array) -> None:
     """Rows that take out another weight than 1, or whose unknown parent ends the back-off."""
     table = blocks.table
-    variables = blocks.variables
-    levels = blocks.levels
+    cells = blocks.cells
     n_classes = len(blocks.class_ends) - 1
-    n_rows = len(blocks.cells)
-    r = table.n_states[variables[0]]
-    for row in range(n_rows):
-        state = table.codes[variables[0], row]
-        counted = blocks.cells[row] < n_cells
-        removed = min(table.weights[row], blocks.most_removed) * (counted and blocks.held_out)
-        if state == r or (counted and (removed == 1 or not blocks.held_out)):
-            continue
-        own_log = 0.0
-        root, prior = _root(blocks, r, state, removed)
-        for slot in range(n_classes):
-            theta = root
-            start = 0
-            width = n_classes
-            context = (np.int64(table.codes[variables[size + 1], row]) + slot) % n_classes
-            for depth in range(size + 1):
-                if depth:
-                    parent = variables[size + 1 - depth]
-                    if table.codes[parent, row] == table.n_states[parent]:
-                        break
-                    context += table.codes[parent, row] * width
-                    start = start + r * width
-                    width = width * table.n_states[parent]
-                m = _strength(blocks, r, depth == size)
-                taken = 0.0 if slot else removed
-                count = max(levels[_COUNT, start + state * width + context] - taken, 0.0)
-                total = max(levels[_TOTAL, start + context] - taken, 0.0)
-                theta = (count + m * theta + prior) / (total + m + prior / theta)
-            if slot:
-                out[(slot - 1) * n_rows + row] = math.log(theta) - own_log
-            else:
-                own_log = math.log(theta)
+    n_rows = len(cells)
+    child = blocks.variables[0]
+    for label in range(n_classes):
+        first = blocks.class_ends[label]
+        for row in range(first, blocks.class_ends[label + 1]):
+            counted = cells[row] < n_cells
+            removed = min(table.weights[row], blocks.most_removed) * (counted and blocks.held_out)
+            is_usual = counted and (removed == 1 or not blocks.held_out)
+            if is_usual or table.codes[child, row] == table.n_states[child]:
+                continue
+            # Most rows of a class have one weight, and then those of one cell have one block.
+            twin = np.int64(blocks.latest[cells[row]])
+            has_twin = counted and first <= twin < row and cells[twin] == cells[row]
+            if has_twin and table.weights[twin] == table.weights[row]:
+                for start in range(0, (n_classes - 1) * n_rows, n_rows):
+                    out[start + row] = out[start + twin]
+                continue
+            blocks.latest[cells[row]] = row
+            _estimate_row(blocks, size, row, label, removed)
+            for slot in range(n_classes - 1):
+                other = label + 1 + slot
+                theta = blocks.thetas[other if other < n_classes else other - n_classes]
+                out[slot * n_rows + row] = math.log(theta / blocks.thetas[label])
+
+
+@inline_kernel
+def _estimate_row(blocks: Blocks, size: int, row: int, label: int, removed: float) -> None:
+    """Fill ``blocks.thetas``, with so much taken out of the counts of the row's own class."""
+    table = blocks.table
+    thetas = blocks.thetas
+    r = table.n_states[blocks.variables[0]]
+    state = table.codes[blocks.variables[0], row]
+    root, prior = _root(blocks, r, state, removed)
+    for other in range(len(thetas)):
+        thetas[other] = root
+    start = 0
+    context = 0
+    width = len(thetas)
+    for depth in range(size + 1):
+        if depth:
+            parent = blocks.variables[size + 1 - depth]
+            if table.codes[parent, row] == table.n_states[parent]:
+                break
+            context += table.codes[parent, row] * width
+            start = start + r * width
+            width = width * table.n_states[parent]
+        m = _strength(blocks, r, depth == size)
+        counts = blocks.levels[_COUNT, start + state * width + context :]
+        totals = blocks.levels[_TOTAL, start + context :]
+        for other in range(len(thetas)):
+            taken = removed if other == label else 0.0
+            count = max(counts[other] - taken, 0.0) + m * thetas[other] + prior
+            total = max(totals[other] - taken, 0.0) + m
+            thetas[other] *= count / (total * thetas[other] + prior)
