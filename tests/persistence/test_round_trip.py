@@ -213,14 +213,14 @@ def test_files_from_every_release_still_give_their_probabilities(path):
 
 def test_each_kind_has_a_fixture():
     names = {path.stem for path in FIXTURES.glob("v*/*.skbn")}
-    assert names >= {*ESTIMATORS, "BayesianNetwork"}
+    assert names >= {*ESTIMATORS, "BayesianNetwork", "DynamicLearner", "OSIBayesRegressor"}
 
 
 def test_the_fixtures_are_of_the_released_formats_and_new_files_of_the_current_one(tmp_path):
     def version_of(path):
         return int.from_bytes(path.read_bytes()[12:16], "little")
 
-    for version in range(1, FORMAT_VERSION):
+    for version in range(1, FORMAT_VERSION + 1):
         assert {version_of(path) for path in FIXTURES.glob(f"v{version}/*.skbn")} == {version}
     save(load(FIXTURES / "v1" / "TANClassifier.skbn"), tmp_path / "again.skbn")
     assert version_of(tmp_path / "again.skbn") == FORMAT_VERSION == 3
