@@ -58,7 +58,7 @@ LEARNER_PARAMETERS: dict[str, Parameter] = {
     "n_refinements": (
         whole(0, 100),
         "Where there are gaps, the most times to fill them from the network and search again. It "
-        "is not done for discrete columns that are each less than 5% blank.",
+        "is not done for discrete columns that are each less than 1% blank.",
     ),
     "smoothing": (
         one_of("backoff") | number(0, MAX_PSEUDO_COUNT, "[]"),

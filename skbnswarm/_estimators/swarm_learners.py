@@ -116,8 +116,8 @@ class IBPSOStructureLearner(_SwarmLearner):
         "n_iter_no_change": (
             LEARNER_PARAMETERS["n_iter_no_change"][0] | one_of("auto"),
             'Stop after this many generations without a gain. "auto" is a tenth of the nodes, from '
-            "10 to 20. It is 5 if every node is continuous, where local search leaves less to find, "
-            "and 20 without local_search.",
+            "10 to 20. It is 5 if every node is continuous, where local search leaves less to "
+            "find, and 20 without local_search.",
         ),
         "vaccine": (
             one_of("random", "selective"),

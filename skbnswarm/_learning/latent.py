@@ -35,16 +35,22 @@ def restarted_em(
     """One iteration is a run of EM from random tables around the latent nodes."""
     progress = likelihood.progress
     cells = likelihood.cells_of(_holding(likelihood.layout, latent))
-    progress.limit(tolerance=_GAIN)
-    best = converge(
-        likelihood, _scattered(likelihood, likelihood.first_guess(), cells, rng), _ROUGH
-    )
+    best = _first_optimum(likelihood, cells, rng)
     progress.record(best.objective)
     while progress.running():
         found = converge(likelihood, _scattered(likelihood, best.parameters, cells, rng), _ROUGH)
         best = max(best, found, key=_objective)
         progress.record(best.objective)
     return max(best, converge(likelihood, best.parameters), key=_objective)
+
+
+def _first_optimum(
+    likelihood: "TableLikelihood", cells: Array, rng: np.random.Generator
+) -> Estimate:
+    """Where both searches start, from random values in these cells."""
+    likelihood.progress.limit(tolerance=_GAIN)
+    start = _scattered(likelihood, likelihood.first_guess(), cells, rng)
+    return converge(likelihood, start, _ROUGH)
 
 
 def restarted_from_clusters(
@@ -99,10 +105,7 @@ def overlapping_swarms(
     progress = likelihood.progress
     holding = _holding(likelihood.layout, latent)
     cells = likelihood.cells_of(holding)
-    progress.limit(tolerance=_GAIN)
-    best = converge(
-        likelihood, _scattered(likelihood, likelihood.first_guess(), cells, rng), _ROUGH
-    )
+    best = _first_optimum(likelihood, cells, rng)
     blankets = dict.fromkeys(
         tuple(sorted(_blanket(likelihood.layout, n) & {*holding})) for n in holding
     )
