@@ -97,9 +97,11 @@ def _fit_unweighted(
 ) -> tuple[ProductModel, list[History]]:
     """Plain networks. With no weight to fit, each learns from all the rows."""
     folds = None
-    if training.weighting.whole_rows:
-        folds = Folds.deal(training.table, training.weighting, run.rngs[-1])
-    elif settings.make_swarm or settings.needs_loo or training.table.weights.min() < 1:
+    weighting = training.weighting
+    draws_rows = settings.make_swarm or settings.needs_loo or weighting.groups is not None
+    if weighting.whole_rows and draws_rows:
+        folds = Folds.deal(training.table, weighting, run.rngs[-1])
+    elif not weighting.whole_rows and (draws_rows or training.table.weights.min() < 1):
         training = replace(training, table=distinct(training.table))
     jobs = [Job(index, run.rngs[index], folds) for index in range(settings.n_networks)]
     return _product_of(_fit_networks(jobs, training, settings, run, n_jobs), settings)
