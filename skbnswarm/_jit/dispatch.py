@@ -20,6 +20,11 @@ def by_kind(kernels: Mapping[type, Any]) -> Callable[..., Any]:
     @overload(call, jit_options=TWIN_OPTIONS | {"forceinline": True}, strict=False)
     def call_in_kernels(*arguments: Any) -> Any:
         chosen = kernels[arguments[0].instance_class]
-        return lambda *arguments: chosen(*arguments)
+        # `*arguments` would copy each named tuple into one more, which is slow to compile and run.
+        return {
+            3: lambda a, b, c: chosen(a, b, c),
+            4: lambda a, b, c, d: chosen(a, b, c, d),
+            5: lambda a, b, c, d, e: chosen(a, b, c, d, e),
+        }[len(arguments)]
 
     return call
