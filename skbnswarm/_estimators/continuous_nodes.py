@@ -33,7 +33,7 @@ def find_continuous(
     columns = columns[: len(raws)]
     if isinstance(chosen, str):
         cut = [n for n, column in enumerate(columns) if _is_cut(column) and n not in settings.cuts]
-        return [node for node in cut if not _numbers_the_rows(raws[node])]
+        return [node for node in cut if _suits_a_gaussian(to_numbers(raws[node], "number"))]
     found = sorted(find_columns(chosen, [c.name for c in columns], "continuous_features"))
     for node in found:
         what = f"continuous_features names {columns[node].name!r}, which"
@@ -93,9 +93,14 @@ def _is_cut(column: Column) -> bool:
     return isinstance(column, Bins) and column.unit in _NUMERIC and not column.exact
 
 
-def _numbers_the_rows(raw: Raw) -> bool:
-    """Whether it holds whole numbers that lie close together, and yet never repeat."""
-    numbers = to_numbers(raw, "number")
+def _suits_a_gaussian(numbers: Array) -> bool:
+    known = numbers[~np.isnan(numbers)]
+    is_spiked = np.unique_counts(known)[1].max(initial=0) > len(known) / 2
+    return not (is_spiked or (np.abs(known) > MAX_MAGNITUDE).any() or _numbers_the_rows(numbers))
+
+
+def _numbers_the_rows(numbers: Array) -> bool:
+    """Whether they are whole numbers that lie close together, and yet never repeat."""
     if len(numbers) < _FEWEST_ROW_NUMBERS or not np.isfinite(numbers).all() or (numbers % 1).any():
         return False
     return np.ptp(numbers) < 4 * len(numbers) and len(np.unique(numbers)) == len(numbers)

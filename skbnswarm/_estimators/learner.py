@@ -71,7 +71,8 @@ LEARNER_PARAMETERS: dict[str, Parameter] = {
     "continuous_features": (
         CONTINUOUS_FEATURES,
         "Numeric columns that become continuous nodes, with no bins: names, positions or a "
-        'boolean mask. "auto" is those that would otherwise be cut into ranges.',
+        'boolean mask. "auto" is those that would otherwise be cut into ranges, unless they are '
+        "row numbers, are mostly one value or hold an infinity.",
     ),
     "max_samples": (
         PARAMETERS["max_samples"][0],

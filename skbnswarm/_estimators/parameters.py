@@ -114,8 +114,8 @@ PARAMETERS: dict[str, Parameter] = {
     "n_iter_no_change": (whole(1) | NONE, "Stop after this many iterations without a gain."),
     "max_time": (
         POSITIVE | NONE,
-        "Seconds after which the search returns its best so far. The result then depends on the "
-        "machine's speed.",
+        "Seconds, not counting compiling, after which the search returns its best so far. The "
+        "result then depends on the machine's speed.",
     ),
     "local_search": (FLAG, "Whether local moves improve what the swarm finds."),
     "max_candidates": (

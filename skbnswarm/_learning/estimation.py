@@ -57,7 +57,7 @@ class Estimation:
         self.table = table
         self.settings = settings
         self.progress = progress
-        self.forms = Forms(columns, table, settings.families, settings.penalty)
+        self.forms = Forms(columns, table, settings.families, settings.penalty, progress.in_time)
         self.regressions: dict[int, Additive] = {}
         self.runners_up: dict[int, Softmax] = {}  # the regressions that lost to a table
         for node in range(len(columns)):

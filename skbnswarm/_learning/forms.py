@@ -5,7 +5,7 @@ would gain most, and it is kept if the refitted model is better.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -67,7 +67,8 @@ class Forms:
     columns: Sequence[Column]
     table: Table
     families: str  # "auto" or "additive"
-    penalty: float = 1.0
+    penalty: float
+    in_time: Callable[[], bool]  # Once time is up, no regression gains a term.
 
     @cached_property
     def cells(self) -> Array:
@@ -237,7 +238,7 @@ class Forms:
         self, node: int, best: Additive, rows: FamilyRows, interactions: bool
     ) -> tuple[Additive, float]:
         best_score = self.score(node, best, rows)
-        while True:
+        while self.in_time():
             for larger in self._hopeful(node, best, rows, interactions):
                 larger = self.fit(node, larger, rows)
                 score = self.score(node, larger, rows)
@@ -246,7 +247,8 @@ class Forms:
                     best_score = score
                     break
             else:
-                return best, best_score
+                break
+        return best, best_score
 
     def fit(self, node: int, regression: Additive, rows: FamilyRows) -> Additive:
         if isinstance(regression, Softmax):

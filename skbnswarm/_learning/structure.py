@@ -47,7 +47,7 @@ _NEARLY_WHOLE = 0.99  # If every column has this share known, filling gaps is no
 _MAX_STARTS = 4  # from mostly blank columns
 _ROUGH = 1e-4  # nats per row: enough to tell one start from another
 _WEIGHTED_COST = 16  # Scoring a weighted row takes as long as this many plain ones.
-_SEARCH_SHARE = 0.8  # Of max_time, when there are gaps. The rest is for the final tables.
+_SEARCH_SHARE = 0.8  # Of max_time, with gaps or regressions. The rest is for the final nodes.
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,7 @@ class StructureLearning:
             estimation=replace(self.estimation, families="table"),
         )
         parents = as_tables._learn_tables(self._tamed(table), progress, map(clock, later))
-        return self._learn_forms(
-            table, parents, clock((later_shares or [first_share])[-1])
-        ), progress
+        return self._learn_forms(table, parents, clock(_SEARCH_SHARE)), progress
 
     def _learn_tables(
         self, table: Table, progress: Progress, refinements: Iterable[Progress]
@@ -166,6 +164,7 @@ class StructureLearning:
                 table,
                 self.estimation.families,
                 self.score.penalty,
+                progress.in_time,
             )
             with self._scorer(table, progress) as tables:
                 relevance = information(tables, len(graph), progress.batches)

@@ -67,8 +67,8 @@ def _by_swarms(
     if network.continuous:
         name = network.columns[network.continuous[0]].name
         raise ValueError(
-            f'search="osi" chooses among states, and {name!r} is continuous. Use search="exact", '
-            "or ask the network that discretized() gives."
+            f'search="osi" chooses among states, and {name!r} is continuous. Ask the '
+            "network that discretized() gives."
         )
     tables = TablePosterior(network, findings)
     generator = np.random.default_rng(np.frombuffer(rng.bytes(16), np.uint32))

@@ -125,6 +125,8 @@ def _draw_surface(ax: Any, surface: Surface, depth: float, unit: str) -> None:
     values = surface.values[np.ix_(columns, rows)].T
     mesh = ax.pcolormesh(across, up, values, cmap=colours, vmin=-depth, vmax=depth)
     ax.figure.colorbar(mesh, ax=ax, label=f"added {unit}", extend="both")
+    if not values.any():
+        ax.text(0.5, 0.5, "The pair adds nothing.", ha="center", transform=ax.transAxes)
 
 
 def _lay_out(axis: Any, curve: Curve) -> tuple[Array, Array]:

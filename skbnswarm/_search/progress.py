@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .._jit.pauses import seconds_compiling
+
 History = list[tuple[int, float, int, float]]  # iteration, fitness, evaluations, seconds
 _SLICE = 0.05  # Seconds that a kernel should run before Python looks for Ctrl-C again.
 
@@ -61,10 +63,11 @@ class Progress:
         return len(self.history) <= self.budget.max_iter and patient and self.in_time()
 
     def in_time(self) -> bool:
-        """Whether time is left. It raises if the fit was interrupted."""
+        """Whether time is left, not counting compiling. It raises if the fit was interrupted."""
         if self.budget.cancelled:
             raise CancelledError
-        return time.time() < self.budget.deadline
+        overdue = time.time() - self.budget.deadline
+        return overdue < 0 or overdue < seconds_compiling(self.budget.started)
 
     def cancel(self) -> None:
         """Make the fit's other threads stop."""

@@ -246,8 +246,16 @@ def test_a_few_tied_values_do_not_make_a_group_certain():
 def test_a_column_of_mostly_one_value_is_named():
     X = make_rows().assign(debt=np.arange(600.0).clip(400))
     with pytest.warns(UserWarning, match="Most rows share one value in 'debt'. ") as caught:
-        fitted(X, chosen="auto")
+        fitted(X, chosen=["debt"])
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_auto_leaves_bins_to_the_columns_that_a_gaussian_cannot_hold():
+    X = make_rows().assign(debt=np.arange(600.0).clip(400))
+    X.loc[0, "y"] = np.inf
+    network = fitted(X, chosen="auto").network_
+    assert list(network.query("x").index) == ["mean", "sd"]
+    assert network.query("y").sum() == pytest.approx(network.query("debt").sum()) == 1
 
 
 def test_em_does_not_close_in_on_tied_values():

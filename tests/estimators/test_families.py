@@ -19,6 +19,7 @@ from skbnswarm import (
     read_network,
     save,
 )
+from skbnswarm._search.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:No exact answer", "ignore:For .* of the population")
 
@@ -342,3 +343,19 @@ def test_a_latent_node_may_be_a_regressions_parent():
     X = pd.DataFrame({"x": x, "y": 5 * hidden + rng.normal(size=1000)})
     net = network_of(X, [("x", "h"), ("h", "y")], latent={"h": 2}, random_state=0, max_iter=2)
     assert abs(net.coefficients("h").loc["x", "coefficient"]) == pytest.approx(2, abs=0.3)
+
+
+def test_wide_noise_gets_few_edges():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 150)))
+    tables, default = (
+        IBPSOStructureLearner(families=families, max_iter=2, random_state=0).fit(X).network_.edges
+        for families in ("table", "auto")
+    )
+    assert len(default) <= 4 < 10 <= len(tables)
+
+
+def test_no_regression_gains_a_term_once_time_is_up(monkeypatch):
+    X = make_rows().assign(y=lambda rows: rows["y"] + (rows["x"] - 50) ** 2 / 50)
+    assert network_of(X).coefficients("y").index.str.contains("curve").any()
+    monkeypatch.setattr(Progress, "in_time", lambda self: False)
+    assert not network_of(X).coefficients("y").index.str.contains("curve").any()

@@ -7,18 +7,21 @@ import pickle
 import shutil
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import zoo
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import skbnswarm
 from skbnswarm import BayesianNetwork, NaiveBayesClassifier, load, save
+from skbnswarm._search.progress import Budget, Progress
 
 every = pytest.mark.parametrize("estimator", zoo.ESTIMATORS, ids=zoo.name)
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals or paths")
@@ -219,3 +222,13 @@ def test_a_path_in_the_home_folder_is_read_where_it_was_written(rows, tmp_path, 
     network.to_bif("~/network.bif")
     assert len(list(tmp_path.iterdir())) == 2
     assert load("~/network.skbn").edges == BayesianNetwork.from_bif("~/network.bif").edges
+
+
+def test_compiling_uses_up_none_of_max_time():
+    started = time.time()
+    progress = Progress(Budget(started=started, deadline=started + 0.5))
+    with global_compiler_lock:
+        time.sleep(0.6)
+    assert progress.in_time()
+    time.sleep(0.55)
+    assert not progress.in_time()
