@@ -60,8 +60,8 @@ class FormClimb:
         # A regression's edge may cost a single parameter, so among many pairs some would win by
         # luck. As in the extended BIC, each parent also pays for having been chosen among them.
         self.parent_cost = forms.penalty * math.log(max(len(forms.columns) - 1, 1))
-        # A table's edge is dearer, so it pays only as far as the columns are many for the rows. This
-        # is Chen and Chen's least share that keeps the choice consistent.
+        # A table's edge is dearer, so it pays only as far as the columns are many for the rows.
+        # This is Chen and Chen's least share that keeps the choice consistent.
         log_rows = math.log(max(forms.table.weights.sum(), 1))
         self.table_parent_cost = max(self.parent_cost - forms.penalty * log_rows / 2, 0)
         self.fits: list[dict[Parents, _Fit]] = [{} for _ in self.graph]

@@ -11,7 +11,14 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import sync_playwright
 
-from skbnswarm import AODEClassifier, OSIBayesClassifier, TANClassifier, baselines
+from skbnswarm import (
+    AODEClassifier,
+    NaiveBayesClassifier,
+    OSIBayesClassifier,
+    TANClassifier,
+    baselines,
+    datasets,
+)
 
 NAMES = ["<script>alert(1)</script>", '"><img src=x>', r"$\frac$ & {{ 1 }}", "long" * 60]
 
@@ -99,6 +106,14 @@ def test_a_tuple_is_a_heat_map_and_a_list_is_curves(model):
     for columns, message in ("snow", "'snow'"), ([], "empty"), ((0, "sky"), "two different"):
         with pytest.raises(ValueError, match=message):
             model.plot_effects(columns, label="car")
+
+
+def test_a_pair_that_adds_nothing_says_so():
+    X, y = datasets.make_tictactoe(return_X_y=True, as_frame=True)
+    joined = TANClassifier(required_edges=[(0, 4)])
+    for model, texts in (NaiveBayesClassifier(), ["The pair adds nothing."]), (joined, []):
+        model.fit(X, y)
+        assert [text.get_text() for text in model.plot_effects((0, 4)).axes[0].texts] == texts
 
 
 def test_a_rare_wild_value_runs_off_the_scale_with_its_number():

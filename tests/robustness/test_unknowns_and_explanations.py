@@ -188,7 +188,7 @@ def test_a_prior_is_in_the_order_of_the_classes_unless_it_has_labels(prior, rows
         [0, 0.5, 0.5],
         [1, 2, 3],
         [0.5, 0.5],
-        {0.2, 0.7, 0.1},
+        pytest.param({0.2, 0.7, 0.1}, id="a set"),  # Its order differs between workers.
         np.array(1.0),
         {"walk": 0.1, "bus": 0.2, "tram": 0.7},
         {**PRIOR, "tram": 0.0},
