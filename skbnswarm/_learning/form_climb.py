@@ -57,13 +57,9 @@ class FormClimb:
         self.graph = problem.start
         self.likely = blank_climber(problem.rules, problem.make_walk(), self.graph)
         self.hoped = blank_climber(problem.rules, self.likely.walk, self.graph)
-        # A regression's edge may cost a single parameter, so among many pairs some would win by
-        # luck. As in the extended BIC, each parent also pays for having been chosen among them.
+        # An edge may cost a single parameter, so among many pairs some would win by luck.
+        # As in the extended BIC, each parent also pays for having been chosen among them.
         self.parent_cost = forms.penalty * math.log(max(len(forms.columns) - 1, 1))
-        # A table's edge is dearer, so it pays only as far as the columns are many for the rows.
-        # This is Chen and Chen's least share that keeps the choice consistent.
-        log_rows = math.log(max(forms.table.weights.sum(), 1))
-        self.table_parent_cost = max(self.parent_cost - forms.penalty * log_rows / 2, 0)
         self.fits: list[dict[Parents, _Fit]] = [{} for _ in self.graph]
         self.guesses: list[dict[int, _Guess]] = [{} for _ in self.graph]
         sizes = [sum(basis.size for basis in self._bases(node)) for node in range(len(self.graph))]
@@ -177,7 +173,7 @@ class FormClimb:
             return -math.inf
         family = np.array([len(parents), *parents, 0], dtype=np.int32)
         score = family_score(self.problem.fitness, family, child)
-        return score - self.table_parent_cost * len(parents)
+        return score - self.parent_cost * len(parents)
 
     def _tables_with(self, child: int, parents: Parents, extras: list[int]) -> list[float]:
         """`_table` with each extra parent."""
@@ -188,7 +184,7 @@ class FormClimb:
             found = np.empty(sum(allowed))
             chosen = np.array(extras, dtype=np.int32)[allowed]
             score_additions(self.problem.fitness, family, child, chosen, found)
-            scores[allowed] = found - self.table_parent_cost * (len(parents) + 1)
+            scores[allowed] = found - self.parent_cost * (len(parents) + 1)
         return scores.tolist()
 
     def _allows_table(self, child: int, parents: Parents) -> bool:

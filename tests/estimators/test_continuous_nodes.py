@@ -253,7 +253,7 @@ def test_a_column_of_mostly_one_value_is_named():
 def test_auto_leaves_bins_to_the_columns_that_a_gaussian_cannot_hold():
     X = make_rows().assign(debt=np.arange(600.0).clip(400))
     X.loc[0, "y"] = np.inf
-    network = fitted(X, chosen="auto").network_
+    network = fitted(X, edges=[]).network_
     assert list(network.query("x").index) == ["mean", "sd"]
     assert network.query("y").sum() == pytest.approx(network.query("debt").sum()) == 1
 
@@ -302,8 +302,8 @@ def test_the_first_climb_stands_if_time_ends_before_gaps_are_drawn(monkeypatch):
     assert HillClimbing(continuous_features="auto").fit(X).network_.edges == climbed != []
 
 
-@pytest.mark.parametrize(("n_refinements", "expected"), [(0, [True]), (2, [False] * 3)])
-def test_a_refined_search_scores_only_whole_rows(n_refinements, expected):
+@pytest.mark.parametrize(("n_refinements", "expected"), [(0, [True]), (9, [False] * 2)])
+def test_refining_scores_only_whole_rows_and_ends_when_the_graph_stays(n_refinements, expected):
     saw_gaps = []
 
     class Watched(HillClimbing):
