@@ -345,8 +345,8 @@ def test_a_latent_node_may_be_a_regressions_parent():
     assert abs(net.coefficients("h").loc["x", "coefficient"]) == pytest.approx(2, abs=0.3)
 
 
-def test_wide_noise_gets_few_edges():
-    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 150)))
+def test_many_coins_get_few_edges():
+    X = pd.DataFrame(np.random.default_rng(0).random((100, 150)) < 0.5)
     tables, default = (
         IBPSOStructureLearner(families=families, max_iter=2, random_state=0).fit(X).network_.edges
         for families in ("table", "auto")

@@ -20,7 +20,7 @@ def make_rows(n_rows=600):
     """A collider a -> c <- b, a pair d - e whose direction is hidden, and a weak pair f - g."""
     rng = np.random.default_rng(0)
     a, b, d, f = rng.random((4, n_rows)) < 0.5
-    flips = rng.random((3, n_rows)) < [[0.05], [0.1], [0.44]]
+    flips = rng.random((3, n_rows)) < [[0.05], [0.1], [0.42]]
     c, e, g = np.array([a | b, d, f]) ^ flips
     return pd.DataFrame(dict(zip("abcdefg", [a, b, c, d, e, f, g])))
 
