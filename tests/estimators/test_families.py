@@ -351,7 +351,7 @@ def test_many_coins_get_few_edges():
         IBPSOStructureLearner(families=families, max_iter=2, random_state=0).fit(X).network_.edges
         for families in ("table", "auto")
     )
-    assert len(default) <= 4 < 10 <= len(tables)
+    assert len(default) < len(tables) / 10
 
 
 def test_no_regression_gains_a_term_once_time_is_up(monkeypatch):
