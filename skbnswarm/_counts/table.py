@@ -57,6 +57,23 @@ def values_by_node(table: Table) -> Array:
     return values
 
 
+def cells_of(table: Table, variables: Sequence[int] | None = None) -> Array:
+    """Each one's states or numbers, with NaN where unknown: (n_variables, n_rows).
+
+    A cell takes eight times a code's memory, so ask only for the variables that are needed.
+    """
+    variables = range(len(table.n_states)) if variables is None else variables
+    continuous = is_continuous(table)
+    cells = np.empty((len(variables), len(table.weights)))
+    for row, variable in zip(cells, variables):
+        if continuous[variable]:
+            row[:] = table.numbers.values[table.numbers.places[variable]]
+        else:
+            row[:] = table.codes[variable]
+            row[table.codes[variable] == table.n_states[variable]] = np.nan
+    return cells
+
+
 def take_rows(table: Table, rows: Array, weights: Array) -> Table:
     """A table of these rows, with new weights."""
     numbers = table.numbers

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._counts.table import cells_of
 from .._graph.families import toggle
 from .._graph.rules import FREE
 from .._jit import Array
@@ -55,6 +56,7 @@ class FormClimb:
         self.forms = forms
         self.problem = problem
         self.graph = problem.start
+        self.cells = cells_of(forms.table)
         self.likely = blank_climber(problem.rules, problem.make_walk(), self.graph)
         self.hoped = blank_climber(problem.rules, self.likely.walk, self.graph)
         # An edge may cost a single parameter, so among many pairs some would win by luck.
@@ -199,7 +201,7 @@ class FormClimb:
             return {}
         forms = self.forms
         weights = forms.table.weights
-        tests = ScoreTests(regression, forms.cells[regression.parents], forms.cells[child], weights)
+        tests = ScoreTests(regression, self.cells[regression.parents], self.cells[child], weights)
         by_sum = tests.gains(map(self.features_of, extras))
         # A score test measures the share of variance explained, and so understates a strong effect.
         half = weights.sum() / 2
@@ -266,8 +268,7 @@ class FormClimb:
 
     def _features_of(self, node: int) -> Array:
         """Those of all its rungs, of shape (n_features, n_rows)."""
-        cells = self.forms.cells[node]
-        return np.concatenate([basis.features(cells) for basis in self._bases(node)])
+        return np.concatenate([basis.features(self.cells[node]) for basis in self._bases(node)])
 
 
 def _changes(climber: Climber) -> list[tuple[int, int]]:

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from .._counts.table import Table, values_by_node
+from .._counts.table import Table, cells_of
 from .._encoding.columns import Column
 from .._jit import Array
 from .._limits import MAX_COEFFICIENTS, MAX_TABLE_CELLS, check_limit
 from .._nodes.additive import Additive
-from .._nodes.conditional import Conditional, shape_of, table_rows, to_cells
+from .._nodes.conditional import Conditional, shape_of, table_rows
 from .._nodes.design import STATES, Basis, Design, Term, term_features, term_size
 from .._nodes.linear_gaussian import LinearGaussian
 from .._nodes.regression import NORMAL, Regression, Scale
@@ -54,6 +54,10 @@ class FamilyRows(NamedTuple):
         return cls(cells[:-1], cells[-1], weights)
 
     @classmethod
+    def of_table(cls, table: Table, columns: Sequence[Column], family: list[int]) -> "FamilyRows":
+        return cls.of(cells_of(table, family), table.weights, shape_of(columns, family))
+
+    @classmethod
     def of_counts(cls, counts: Array) -> "FamilyRows":
         """From counts with the axes of a table."""
         cells = np.array(np.nonzero(counts))
@@ -71,13 +75,11 @@ class Forms:
     in_time: Callable[[], bool]  # Once time is up, no regression gains a term.
 
     @cached_property
-    def cells(self) -> Array:
-        return to_cells(self.table.codes, values_by_node(self.table), self.table.n_states)
-
-    @cached_property
     def variables(self) -> list[Variable]:
-        weights = self.table.weights
-        return [describe(column, cells, weights) for column, cells in zip(self.columns, self.cells)]
+        return [
+            describe(column, cells_of(self.table, [node])[0], self.table.weights)
+            for node, column in enumerate(self.columns)
+        ]
 
     @cached_property
     def cost(self) -> float:
@@ -90,8 +92,7 @@ class Forms:
         return min(self.cost, self.penalty)
 
     def rows(self, node: int, parents: Sequence[int]) -> FamilyRows:
-        family = [*parents, node]
-        return FamilyRows.of(self.cells[family], self.table.weights, shape_of(self.columns, family))
+        return FamilyRows.of_table(self.table, self.columns, [*parents, node])
 
     def table_size(self, node: int, parents: Sequence[int]) -> float:
         """The cells of the family's table; inf if it can have none."""

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
 
-from .._counts.table import Table, distinct, is_continuous, make_table, values_by_node
+from .._counts.table import Table, cells_of, distinct, is_continuous, make_table, values_by_node
 from .._inference.weighting import Sampler
 from .._jit import Array
 from .._nodes.coded import CodedNetwork
-from .._nodes.conditional import Conditional, from_cells, shape_of, to_cells
+from .._nodes.conditional import Conditional, from_cells
 from .._nodes.least_squares import Scales
 from .._nodes.table import ProbabilityTable
 from .._search.progress import Progress
@@ -40,11 +41,17 @@ class SampledLikelihood(Likelihood):
         self.progress = progress
         self.n_rows = float(table.weights.sum())
         self._start = start
-        self._cells = _cells_of(self.table)
-        self._known = self._known_rows(self._cells)
-        self._has_gap = np.isnan(self._cells).any(axis=0)
-        n_draws = 2 ** int(math.log2(_CASES_PER_PASS / max(self._has_gap.sum(), 1)))
-        self._n_draws = min(max(n_draws, _FEWEST_DRAWS), _MOST_DRAWS)
+        self._known = self._known_rows(self.table)
+
+    @cached_property
+    def _cells(self) -> Array:
+        return cells_of(self.table)
+
+    @cached_property
+    def _n_draws(self) -> int:
+        n_with_gaps = np.isnan(self._cells).any(axis=0).sum()
+        n_draws = 2 ** int(math.log2(_CASES_PER_PASS / max(n_with_gaps, 1)))
+        return min(max(n_draws, _FEWEST_DRAWS), _MOST_DRAWS)
 
     def first_guess(self) -> CodedNetwork:
         return self._refitted(self._start, self._known, least_count=0.1)
@@ -90,7 +97,7 @@ class SampledLikelihood(Likelihood):
 
         def start() -> CodedNetwork:
             codes = clustered(self.table, values, self._start.parents, latent, rng)
-            rows = self._known_rows(_cells_of(self.table._replace(codes=codes)))
+            rows = self._known_rows(self.table._replace(codes=codes))
             return self._refitted(self._start, rows, least_count=0.1)
 
         return restarted_from_clusters(self, start, search)
@@ -110,7 +117,7 @@ class SampledLikelihood(Likelihood):
 
     def fill_in(self, estimate: Estimate, rng: np.random.Generator) -> Table:
         table = row_per_draw(self.table)
-        cells = _cells_of(table)
+        cells = cells_of(table)
         network = estimate.parameters
         sampler = Sampler(network, self._n_draws, rng=rng)
         gappy = np.flatnonzero(np.isnan(cells).any(axis=0))
@@ -129,10 +136,9 @@ class SampledLikelihood(Likelihood):
             return filled
         return filled._replace(numbers=table.numbers._replace(values=values[is_continuous(table)]))
 
-    def _known_rows(self, cells: Array) -> list[FamilyRows]:
+    def _known_rows(self, table: Table) -> list[FamilyRows]:
         families = ([*parents, node] for node, parents in enumerate(self._start.parents))
-        columns = self._start.columns
-        return [FamilyRows.of(cells[f], self.table.weights, shape_of(columns, f)) for f in families]
+        return [FamilyRows.of_table(table, self._start.columns, family) for family in families]
 
     def _refitted(
         self, network: CodedNetwork, statistics: Sequence[FamilyRows], least_count: float = 0.0
@@ -162,10 +168,6 @@ class SampledLikelihood(Likelihood):
                 inputs, outcomes, weights = self.prior.rows[node]
                 total += weights @ conditional.log_density(inputs, outcomes)
         return float(total)
-
-
-def _cells_of(table: Table) -> Array:
-    return to_cells(table.codes, values_by_node(table), table.n_states)
 
 
 def _joined(parts: Sequence[FamilyRows]) -> FamilyRows:

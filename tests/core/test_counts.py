@@ -5,7 +5,15 @@ import pytest
 import twins
 
 from skbnswarm._counts import groups as sparse
-from skbnswarm._counts.table import dense_counts, distinct, make_table, thin, unit_rows
+from skbnswarm._counts.table import (
+    Numbers,
+    cells_of,
+    dense_counts,
+    distinct,
+    make_table,
+    thin,
+    unit_rows,
+)
 
 N_STATES = [2, 3, 1, 5, 9, 8, 7]
 FAMILIES = [[0], [2], [3, 1], [1, 2, 0], [4, 0, 3], [6, 5, 4, 3]]
@@ -85,6 +93,14 @@ def test_thinning_draws_rows_by_weight():
     table = make_table(np.repeat([[0, 1]], 10_000, axis=1).astype(np.uint8), [2], weights)
     sample = thin(table, 5000, np.random.default_rng(0))
     np.testing.assert_allclose(twins.counts(sample, [0]), [1000, 4000], rtol=0.1)
+
+
+def test_cells_hold_states_and_numbers_with_nan_for_gaps():
+    table = make_table(np.array([[0, 2, 1], [0, 0, 1]], dtype=np.uint8), [2, 1], None)
+    table = table._replace(numbers=Numbers(np.array([[0.5, 1.0, np.nan]]), np.array([-1, 0])))
+    states, numbers = [0, np.nan, 1], [0.5, 1, np.nan]
+    np.testing.assert_array_equal(cells_of(table), [states, numbers])
+    np.testing.assert_array_equal(cells_of(table, [1, 0]), [numbers, states])
 
 
 def test_a_code_past_the_states_is_refused():
