@@ -46,6 +46,7 @@ FORMATS = {
 
 
 @pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.slow
 def test_files_as_their_publishers_saved_them(run, data, name):
     words, rows, numeric, text, classes = FORMATS[name]
     path = data / "formats" / name
@@ -65,6 +66,7 @@ def test_the_extension_picks_the_form(run, tmp_path):
         assert (tmp_path / name).read_text("utf-8").startswith(start)
 
 
+@pytest.mark.slow
 def test_options_reach_the_comparison(run, tmp_path):
     pd.read_csv("t.csv").to_parquet("u.parquet")
     words = "t.csv u.parquet --models nb,tan --metrics accuracy roc_auc --groups site --seed 3"

@@ -272,6 +272,7 @@ def test_a_value_that_every_group_determines_stays_certain():
 
 @pytest.mark.parametrize("name", KNOWN)
 @pytest.mark.parametrize("share_blank", [0.01, 0.25])
+@pytest.mark.slow
 def test_gaps_add_no_edges(name, share_blank, data):
     X = read(data, name)
     X = X.mask(np.random.default_rng(0).random(X.shape) < share_blank)

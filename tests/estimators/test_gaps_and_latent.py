@@ -82,6 +82,7 @@ def test_em_never_lowers_its_objective_which_is_the_penalised_likelihood(smoothi
     assert objective.iloc[-1] == pytest.approx(model.score_samples(gappy).sum() + prior, abs=0.01)
 
 
+@pytest.mark.slow
 def test_em_agrees_with_pyagrum(gappy, tmp_path):
     pyagrum = pytest.importorskip("pyagrum")
     gappy.to_csv(tmp_path / "rows.csv", index=False, na_rep="?")

@@ -25,6 +25,7 @@ def test_the_zoo_has_every_public_estimator():
 
 
 @parametrize_with_checks(zoo.ESTIMATORS + zoo.GIVEN_A_GRAPH)
+@pytest.mark.slow
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -32,6 +32,7 @@ SCORING = {name: name for name in NAMES} | {"f2": metrics.make_scorer(metrics.fb
         (y == 1, False, False),
     ],
 )
+@pytest.mark.slow
 def test_metrics_are_those_of_the_positive_class(classes, asked, positive):
     report = compare([GaussianNB()], X, classes, cv=CV, scoring=SCORING, positive=asked)
     splits = list(CV.split(X, classes))

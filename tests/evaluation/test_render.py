@@ -98,6 +98,7 @@ def test_any_text_stays_one_cell_of_a_csv(dtype):
 @pytest.mark.parametrize(
     "form", ["__repr__", "_repr_html_", "to_html", "to_markdown", "to_latex", "to_csv"]
 )
+@pytest.mark.slow
 def test_every_form_cautions_against_the_paired_t_test_and_names_the_positive_class(form):
     def shown(**options):
         report = compare([GaussianNB(), DummyClassifier()], X, y > 0, **options)
@@ -123,6 +124,7 @@ def test_a_small_difference_keeps_its_sign(form):
 
 
 @pytest.mark.parametrize("width", [360, 1280])
+@pytest.mark.slow
 def test_the_page(report, browser, tmp_path, width):
     path = tmp_path / "report.html"
     report.to_html(path)

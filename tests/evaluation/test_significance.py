@@ -37,6 +37,7 @@ def test_paired_t_agrees_with_scipy():
     ("cv", "test"), [(None, "5x2cv_f"), (FiveByTwoCV(), "5x2cv_f"), (5, "corrected_t")]
 )
 @pytest.mark.parametrize("correction", [None, "holm"])
+@pytest.mark.slow
 def test_the_default_suits_the_splits_and_the_papers_test_stands_beside_it(cv, test, correction):
     default, named, paired = (
         compare(THREE, X, y, cv=cv, correction=correction, **options)

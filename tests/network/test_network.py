@@ -121,6 +121,7 @@ def test_most_probable(mixed):
     assert mixed.most_probable({"age": 33}).to_dict() == expected
 
 
+@pytest.mark.slow
 def test_queries_agree_with_pgmpy(shared):
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.inference import VariableElimination

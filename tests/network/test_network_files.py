@@ -63,6 +63,7 @@ def test_reference_networks_read_as_in_pyagrum(shared, tmp_path):
 
 
 @every_format
+@pytest.mark.slow
 def test_reference_networks_go_to_pyagrum_and_back(shared, tmp_path, extension):
     import pyagrum
 

@@ -171,6 +171,7 @@ def test_a_class_with_one_row_and_a_table_with_one_row(estimator, rows):
     assert_array_equal(model.fit(X[:1], y[:1]).predict_proba(X), np.ones((len(X), 1)))
 
 
+@pytest.mark.slow
 def test_compare_runs_every_estimator_with_a_class_missing_from_a_fold(rows):
     X, y = rows
     models = {zoo.name(estimator): estimator for estimator in zoo.ESTIMATORS}

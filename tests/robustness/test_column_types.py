@@ -151,6 +151,7 @@ def test_kinds_of_class(y, classes):
 
 
 @every
+@pytest.mark.slow
 def test_every_library_gives_the_same_model_and_keeps_its_table(estimator, rows):
     X, y = rows
     X["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta((9 * X["wind"]).round(), "D")

@@ -157,6 +157,7 @@ def test_every_kind_of_column_is_drawn(awkward):
     assert all(re.fullmatch(r"202\d-..-..", t.get_text()) for t in figure.axes[2].get_xticklabels())
 
 
+@pytest.mark.slow
 def test_the_page_says_what_the_model_holds(model, open_page, tmp_path):
     assert model.to_html(tmp_path / "model.html", label="car") is None
     page = open_page((tmp_path / "model.html").read_text(encoding="utf-8"), 1200)

@@ -98,6 +98,7 @@ def test_graphs_obey_and_probabilities_add_up(estimator, seed):
     assert (shares >= 0).all() and shares.sum() in (0, pytest.approx(1))
 
 
+@pytest.mark.slow
 def test_weights_equal_copies_in_any_order(estimator, seed):
     model, X, y = generate(estimator, seed)
     rng = np.random.default_rng(seed)
@@ -114,6 +115,7 @@ def test_weights_equal_copies_in_any_order(estimator, seed):
     assert_allclose(model.predict_proba(X), repeated.predict_proba(X))
 
 
+@pytest.mark.slow
 def test_files_give_back_the_same_answers(estimator, seed, tmp_path):
     model, X, y = generate(estimator, seed)
     network, X = model.set_params(weighting="counts").fit(X, y).network_, with_unknowns(X, seed)
