@@ -30,7 +30,7 @@ def posterior_of(
 ) -> Posterior:
     """The network given this evidence. With `targets`, it answers only about those."""
     codes = findings.codes[:, None]
-    if _has_regressions(network):
+    if network.has_additive_nodes:
         asked = range(len(codes)) if targets is None else targets
         known = np.flatnonzero(findings.codes < network.n_states).tolist()
         needed = [*asked, *known, *findings.likelihoods, *findings.ranges]
@@ -47,13 +47,9 @@ def row_posteriors_of(network: CodedNetwork, codes: Array, values: Array) -> Row
     return (GaussianRows if network.continuous else TableRows)(network, codes, values)
 
 
-def _has_regressions(network: CodedNetwork) -> bool:
-    return any(isinstance(conditional, Additive) for conditional in network.conditionals)
-
-
 def _is_exact(network: CodedNetwork, codes: Array, most_cells: int) -> bool:
     """Whether the nodes are tables and linear Gaussians, or can be written as affordable ones."""
-    if not _has_regressions(network):
+    if not network.has_additive_nodes:
         return True
     for conditional in network.conditionals:
         if isinstance(conditional, Additive) and conditional.n_cells > MAX_EXPANDED_CELLS:

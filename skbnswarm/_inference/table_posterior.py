@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from .._encoding.columns import Categories
 from .._encoding.frames import empty_codes
@@ -43,8 +42,10 @@ class TablePosterior(Posterior):
         for axis, (target, size) in enumerate(zip(targets, sizes)):
             if self.is_known(target):
                 np.moveaxis(logs, axis, 0)[np.arange(size) != self.codes[target]] = -np.inf
-        check_possible(logs.max())
-        return softmax(logs)
+        highest = logs.max()
+        check_possible(highest)
+        odds = np.exp(logs - highest)  # SciPy's softmax would add a tenth to a small query.
+        return odds / odds.sum()
 
     def marginals(self) -> list[Array]:
         n_nodes = len(self.network.columns)

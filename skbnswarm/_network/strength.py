@@ -87,7 +87,7 @@ def _binned_sample(posterior: Posterior) -> Array:
 def _sample(network: CodedNetwork) -> Array:
     rng = np.random.RandomState(0)
     cells = np.empty((len(network.columns), _N_DRAWS))
-    if any(isinstance(conditional, Additive) for conditional in network.conditionals):
+    if network.has_additive_nodes:
         network.draw(rng, cells, network.order)
     else:
         network.skeleton.draw(rng, cells, network.skeleton.order)

@@ -13,6 +13,7 @@ from .._graph.factors import Factors
 from .._graph.order import parents_first
 from .._jit import Array
 from .._limits import MAX_TABLE_CELLS, check_limit
+from .additive import Additive
 from .conditional import Conditional, Random
 from .linear_gaussian import LinearGaussian
 from .table import ProbabilityTable
@@ -66,6 +67,10 @@ class CodedNetwork:
     @cached_property
     def continuous(self) -> list[int]:
         return [node for node, column in enumerate(self.columns) if isinstance(column, Continuous)]
+
+    @cached_property
+    def has_additive_nodes(self) -> bool:
+        return any(isinstance(conditional, Additive) for conditional in self.conditionals)
 
     @cached_property
     def tables(self) -> list[Array]:
