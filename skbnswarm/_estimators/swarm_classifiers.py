@@ -97,9 +97,9 @@ class _SwarmClassifier(EnsembleClassifier):
         ),
         "max_samples": (
             PARAMETERS["max_samples"][0] | one_of("auto"),
-            f'{PARAMETERS["max_samples"][1]} "auto" is 50,000, and beyond that grows with the '
-            "root of the rows; but it is at most 800,000 over the number of classes. Among "
-            "many classes, each network's search takes the rows of only 16 to 48 of them.",
+            f'{PARAMETERS["max_samples"][1]} "auto" samples past 50,000, and the sample grows '
+            "with the root of the rows; but it is at most 800,000 over the number of classes. "
+            "Among many classes, each network's search takes the rows of only 16 to 48 of them.",
         ),
     }
 
@@ -133,6 +133,7 @@ class _SwarmClassifier(EnsembleClassifier):
     def _member_settings(self, training: Training) -> MemberSettings:
         knowledge = Knowledge(self.max_parents, self.required_edges, self.forbidden_edges)
         constraints = read_constraints(training, knowledge, True, self.n_networks)
+        is_auto = self.max_samples == "auto"
         return MemberSettings(
             constraints,
             self.smoothing,
@@ -144,7 +145,8 @@ class _SwarmClassifier(EnsembleClassifier):
             local_search=bool(self.local_search),
             max_candidates=self.max_candidates,
             max_samples=self._most_rows(training.table),
-            max_classes=_most_classes(training.table) if self.max_samples == "auto" else None,
+            long_rows=_USUAL_ROWS if is_auto else math.inf,
+            max_classes=_most_classes(training.table) if is_auto else None,
         )
 
 

@@ -114,3 +114,33 @@ def test_the_default_search_keeps_within_the_limit_on_a_model(monkeypatch):
     assert cells() > 400
     monkeypatch.setattr(member_fitting, "MAX_MODEL_CELLS", 400)
     assert cells() <= 400
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "max_samples", "n_searched"),
+    [
+        (10, "auto", 4000),  # the root of 800 times 20,000
+        (9, "auto", 15_000),  # Few distinct rows are quick, so none is left out but a fold.
+        (10, 4000, 15_000),  # A number counts distinct rows.
+    ],
+)
+def test_a_long_table_is_sampled_though_its_rows_repeat(
+    monkeypatch, n_columns, max_samples, n_searched
+):
+    from skbnswarm import OSIBayesClassifier
+    from skbnswarm._ensemble import member_fitting
+    from skbnswarm._estimators import swarm_classifiers
+
+    searched = []
+    make_blocks = member_fitting.make_blocks
+
+    def watched(table, *rest):
+        searched.append(table.weights.sum())
+        return make_blocks(table, *rest)
+
+    monkeypatch.setattr(member_fitting, "make_blocks", watched)
+    monkeypatch.setattr(swarm_classifiers, "_USUAL_ROWS", 800)
+    X = np.random.default_rng(0).integers(2, size=(20_000, n_columns))
+    model = OSIBayesClassifier(n_networks=4, max_iter=1, max_samples=max_samples, random_state=0)
+    model.fit(X, X[:, 0] ^ X[:, 1])
+    assert np.mean(searched) == pytest.approx(n_searched, rel=0.1)
