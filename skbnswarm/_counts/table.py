@@ -125,11 +125,20 @@ def distinct(table: Table) -> Table:
     return take_rows(table, order[starts], np.add.reduceat(table.weights[order], starts))
 
 
-def thin(table: Table, max_rows: int | None, rng: np.random.Generator) -> Table:
-    """About ``max_rows`` rows drawn without replacement, counting a weight as that many rows."""
-    if max_rows is None or len(table.weights) <= max_rows:
+def thin(
+    table: Table, max_rows: int | None, rng: np.random.Generator, long_rows: float = math.inf
+) -> Table:
+    """About ``max_rows`` rows drawn without replacement, counting a weight as that many rows.
+
+    A table with no more distinct rows than that is kept whole, unless it has over ``long_rows``
+    and its copies pass the limit. A sample repeats rows too, so it can then be far shorter.
+    """
+    if max_rows is None:
         return table
-    return draw_rows(table, max_rows, rng)
+    n_distinct = len(table.weights)
+    if n_distinct > max_rows or (n_distinct > long_rows and table.weights.sum() > max_rows):
+        return draw_rows(table, max_rows, rng)
+    return table
 
 
 def draw_rows(table: Table, max_rows: int, rng: np.random.Generator) -> Table:

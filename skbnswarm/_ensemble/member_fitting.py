@@ -10,15 +10,7 @@ import numpy as np
 from scipy.special import entr
 
 from .._counts.smoothing import RARE_ROWS, probabilities
-from .._counts.table import (
-    Table,
-    dense_counts,
-    draw_rows,
-    take_rows,
-    take_variables,
-    thin,
-    unit_rows,
-)
+from .._counts.table import Table, dense_counts, take_rows, take_variables, thin, unit_rows
 from .._encoding.columns import Column
 from .._encoding.folds import Folds, Sample
 from .._encoding.grids import recoded
@@ -175,14 +167,6 @@ def _pooled(table: Table, pools: Mapping[int, Array]) -> Table:
     return table._replace(codes=codes, n_states=n_states)
 
 
-def _sample_to_search(table: Table, settings: MemberSettings, rng: np.random.Generator) -> Table:
-    """A sample repeats rows too, so it can be far shorter than a table that is within the limit."""
-    most = settings.max_samples
-    if most and len(table.weights) > settings.long_rows and table.weights.sum() > most:
-        return draw_rows(table, most, rng)
-    return thin(table, most, rng)
-
-
 def _some_classes(table: Table, most: int, rng: np.random.Generator) -> Table:
     """The rows of so many classes, drawn by their shares, as a table with no other class."""
     counts = np.bincount(table.codes[-1], table.weights)
@@ -238,7 +222,7 @@ class _MemberFitter:
         self.index = index
         self.n_nodes = len(table.n_states) - 1
         self.n_classes = int(table.n_states[-1])
-        self.table = self.searched = _sample_to_search(table, settings, rng)
+        self.table = self.searched = thin(table, settings.max_samples, rng, settings.long_rows)
         most = settings.max_classes or self.n_classes
         if self.n_classes > most:
             # A row costs a score per class, and edges that part some classes serve the rest too.

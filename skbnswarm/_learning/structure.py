@@ -346,9 +346,6 @@ def _whole_sample_of(table: Table, max_rows: int | None, rng: np.random.Generato
 
 def sample_of(table: Table, max_rows: int | None, rng: np.random.Generator) -> Table:
     """The distinct rows, or a sample if they would cost more to score than so many plain ones."""
-    weights = table.weights
-    if max_rows is None or len(weights) > max_rows or (weights % 1).any():
+    if max_rows is None or (table.weights % 1).any():
         return thin(table, max_rows, rng)
-    if min(weights.sum(), _WEIGHTED_COST * len(weights)) <= max_rows:
-        return table
-    return draw_rows(table, max_rows, rng)
+    return thin(table, max_rows, rng, long_rows=max_rows / _WEIGHTED_COST)
